@@ -1,0 +1,88 @@
+//! What a rule reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Rule, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Hint,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Hint => "hint",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+/// Another place that explains a finding: the launch, a call, or the other side of a race.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub span: Span,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub span: Span,
+    /// The count, the ideal and the cause, in the user's own names.
+    pub message: String,
+    /// What it costs, such as "2x the memory traffic". Never a speed-up.
+    pub impact: String,
+    pub suggestion: String,
+    pub related: Vec<Related>,
+    /// Wasted work for each warp. It only ranks the findings of one kernel, and has no unit.
+    pub weight: f64,
+}
+
+impl Finding {
+    /// A finding with its rule's usual severity.
+    pub fn new(rule: Rule, span: Span, message: impl Into<String>) -> Finding {
+        Finding {
+            rule,
+            severity: rule.severity(),
+            span,
+            message: message.into(),
+            impact: String::new(),
+            suggestion: String::new(),
+            related: Vec::new(),
+            weight: 0.0,
+        }
+    }
+
+    pub fn severity(mut self, severity: Severity) -> Finding {
+        self.severity = severity;
+        self
+    }
+
+    pub fn impact(mut self, impact: impl Into<String>) -> Finding {
+        self.impact = impact.into();
+        self
+    }
+
+    pub fn suggest(mut self, suggestion: impl Into<String>) -> Finding {
+        self.suggestion = suggestion.into();
+        self
+    }
+
+    pub fn related(mut self, span: Span, message: impl Into<String>) -> Finding {
+        if !span.is_built_in() {
+            self.related.push(Related { span, message: message.into() });
+        }
+        self
+    }
+
+    pub fn weight(mut self, weight: f64) -> Finding {
+        self.weight = weight;
+        self
+    }
+}

@@ -1,0 +1,3 @@
+//! The CUDA and HIP front end.
+//!
+//! Internal to warplens: this crate has no stable API.

@@ -1,0 +1,3 @@
+//! The workspace, its settings and its caches.
+//!
+//! Internal to warplens: this crate has no stable API.

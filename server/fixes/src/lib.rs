@@ -1,0 +1,3 @@
+//! The quick fixes.
+//!
+//! Internal to warplens: this crate has no stable API.

@@ -1,0 +1,27 @@
+//! The typed, structured IR of kernels and of the host code that launches them.
+//!
+//! It knows no C++. A front end resolves names, templates, overloads and layouts before it gets here:
+//!
+//! - a reference is a pointer, and a method takes `this` as its first parameter;
+//! - every conversion is a [`ExprKind::Cast`], and the operands of arithmetic have one type;
+//! - a pointer has no pointee: each step in an address carries its size in bytes;
+//! - constants are folded, and the dead arm of a compile-time branch is gone.
+//!
+//! Internal to warplens: this crate has no stable API.
+
+mod expr;
+mod intrinsic;
+mod program;
+mod stmt;
+mod types;
+pub mod visit;
+
+pub use expr::{BinaryOp, Expr, ExprKind, LaunchExpr, Place, PlaceKind, UnaryOp};
+pub use intrinsic::{AtomicOp, Axis, Builtin, HostCall, Intrinsic, MathOp, Scope};
+pub use program::{
+    Function, FunctionId, Kernel, KernelRef, LaunchBounds, Parameter, Program, Skipped, Storage, VarId, Variable,
+};
+pub use stmt::{Case, Loop, Stmt, StmtKind, Unroll};
+pub use types::{Field, FloatKind, Struct, Type};
+
+pub type Name = std::sync::Arc<str>;

@@ -1,0 +1,3 @@
+//! The rules: facts in, findings out.
+//!
+//! Internal to warplens: this crate has no stable API.

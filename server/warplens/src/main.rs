@@ -1,0 +1,3 @@
+//! The warplens command line.
+
+fn main() {}
