@@ -1,3 +1,19 @@
-//! The CUDA and HIP front end.
+//! The CUDA and HIP front end: text in, IR out. It reads no files and knows no costs.
+//!
+//! ```text
+//! Source (a file, cut into items) -> Unit (macros expanded, names indexed) -> tree-sitter -> AST -> IR
+//! ```
+//!
+//! A [`Source`] is one version of one file. It is immutable, and shared by every unit that includes it, along with
+//! whatever has been parsed in it. A [`Unit`] is a main file with its headers. It parses and lowers on demand, from any
+//! number of threads, and returns the same `Arc` for as long as nothing that a result depends on has changed.
 //!
 //! Internal to warplens: this crate has no stable API.
+
+mod api;
+mod lexer;
+pub mod limits;
+pub mod python;
+
+pub use api::*;
+pub use lexer::{Token, TokenKind, Tokens, tokens};
