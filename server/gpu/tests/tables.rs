@@ -1,0 +1,56 @@
+//! Finding GPUs by name, describing one's own, and the roofline from their rates.
+
+use warplens_gpu::{Architecture, Bound, CustomGpu, Flops, Gpu};
+
+#[test]
+fn every_gpu_is_found_by_its_id_its_name_and_its_architecture() {
+    for gpu in Gpu::all() {
+        assert_eq!(Gpu::find(&gpu.id).as_ref(), Ok(gpu));
+        assert_eq!(Gpu::find(&gpu.name).as_ref(), Ok(gpu));
+    }
+    for arch in Architecture::all() {
+        assert_eq!(&Gpu::find(&arch.name).unwrap().arch, arch);
+    }
+    let spellings = ["NVIDIA GeForce RTX 4090", "sm_90a", "compute_80", "8.9", "gfx90a:xnack-", "MI300X", "sm_61"];
+    let ids = spellings.map(|name| Gpu::find(name).unwrap().id);
+    assert_eq!(ids, ["rtx4090", "h100", "a100", "rtx4090", "mi210", "mi300x", "sm_61"]);
+}
+
+#[test]
+fn a_near_miss_gets_a_suggestion() {
+    let message = |name| Gpu::find(name).unwrap_err().to_string();
+    assert!(message("4090").contains("did you mean `rtx4090`?"));
+    assert!(message("gfx924").contains("did you mean `gfx942`?"));
+    assert!(!message("toaster").contains("did you mean"));
+    assert!(message("").starts_with("unknown GPU"));
+}
+
+#[test]
+fn an_own_gpu_borrows_limits_from_an_architecture_and_rates_from_a_product() {
+    let own = |arch: &str| CustomGpu { arch: arch.into(), fp32_tflops: Some(6.4), ..CustomGpu::default() };
+    let laptop = own("sm_86").build("laptop").unwrap();
+    assert_eq!((laptop.arch.max_warps_per_sm, laptop.fp64_gflops, laptop.sm_count), (48, Some(100.0), None));
+    assert_eq!(own("a100").build("slice").unwrap().sm_count, Some(108));
+    assert_eq!(Gpu::find_among("Laptop", std::slice::from_ref(&laptop)), Ok(laptop));
+
+    assert!(own("sm_81").build("x").unwrap_err().to_string().contains("unknown GPU `sm_81`"));
+    let empty = CustomGpu { max_warps_per_sm: Some(0), ..own("sm_86") };
+    assert!(empty.build("x").unwrap_err().to_string().contains("`max_warps_per_sm` is 0"));
+}
+
+#[test]
+fn the_roofline_names_the_bound() {
+    let gpu = Gpu::default();
+    let single = |fp32| Flops { fp32, ..Flops::default() };
+    let vector_add = gpu.roofline(single(1e9), 12e9, 12e9).unwrap();
+    assert_eq!((vector_add.bound, vector_add.attainable_gflops[0].round()), (Bound::Memory, 130.0));
+    assert!((vector_add.min_seconds - 12.0 / 1555.0).abs() < 1e-12);
+    assert_eq!(gpu.roofline(single(100.0), 400.0, 1.0).unwrap().bound, Bound::DependsOnCache);
+    assert_eq!(gpu.roofline(single(100.0), 0.0, 0.0).unwrap().attainable_gflops, [19_500.0; 2]);
+    assert_eq!(gpu.roofline(single(0.0), 0.0, 0.0).unwrap().intensity, [0.0; 2]);
+
+    // One FLOP a byte is little in single precision, and past the ridge in double on a 64:1 card.
+    let card = Gpu::find("rtx3090").unwrap();
+    assert_eq!(card.roofline(Flops { fp64: 1.0, ..single(0.0) }, 1.0, 1.0).unwrap().bound, Bound::Compute);
+    assert_eq!(Gpu::find("sm_61").unwrap().roofline(single(1.0), 1.0, 1.0), None);
+}
