@@ -1,3 +1,16 @@
 //! The PTX reader, and the compiler's resource reports.
 //!
+//! [`Module::read`] reads a file, and [`Module::lower`] turns one of its entries into the IR that kernels from source
+//! also become. [`compiler::Job`] runs nvcc.
+//!
 //! Internal to warplens: this crate has no stable API.
+
+pub mod compiler;
+mod module;
+mod names;
+mod read;
+mod statistics;
+
+pub use module::{Bytes, Function, Module, SourceLocation, SyntaxError};
+pub use names::Signature;
+pub use statistics::{Statistics, Traffic, VirtualRegisters};
