@@ -1,0 +1,358 @@
+//! What the analysis found out about one kernel under one launch. Rules, cards and reports read only this.
+
+use warplens_base::Span;
+use warplens_gpu::Occupancy;
+use warplens_ir::{AtomicOp, Builtin, Name, Skipped, Type, VarId};
+
+#[derive(Clone, Debug)]
+pub struct KernelFacts {
+    pub block: BlockShape,
+    /// The number of blocks, where the launch gives it.
+    pub blocks: Option<u64>,
+    pub static_shared: u64,
+    /// Absent where the kernel uses dynamic shared memory and the launch does not show how much.
+    pub dynamic_shared: Option<u64>,
+    pub builtins: Vec<Builtin>,
+    /// The user's functions that the kernel reaches, in the order of their first call.
+    pub calls: Vec<Name>,
+    /// The number of block barriers in the source.
+    pub barriers: u32,
+    pub patterns: Vec<Pattern>,
+    pub loop_depth: u32,
+    pub branches: u32,
+    pub registers: Registers,
+    pub occupancy: Occupancy,
+    pub work: Work,
+    pub accesses: Vec<Access>,
+    /// What the analysis gave up on, besides what the front end lists in the kernel itself.
+    pub skipped: Vec<Skipped>,
+    pub arrays: Vec<Array>,
+    pub loops: Vec<LoopFacts>,
+    pub splits: Vec<Split>,
+    pub partial_barriers: Vec<PartialBarrier>,
+    pub races: Vec<Race>,
+    pub overruns: Vec<Overrun>,
+    pub promotions: Vec<Promotion>,
+    pub vector_runs: Vec<VectorRun>,
+    pub width_assumptions: Vec<WidthAssumption>,
+}
+
+impl KernelFacts {
+    /// The share of the global accesses of known cost that fetch under twice their ideal.
+    pub fn coalesced_ratio(&self) -> Option<f64> {
+        let global = self.accesses.iter().filter(|access| access.space == Space::Global);
+        let costs: Vec<&Cost> = global.filter_map(|access| access.cost.as_ref().ok()).collect();
+        let good = costs.iter().filter(|cost| cost.per_request < 2.0 * cost.ideal).count();
+        (!costs.is_empty()).then(|| good as f64 / costs.len() as f64)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlockShape {
+    pub dims: [u32; 3],
+    pub source: BlockSource,
+}
+
+impl BlockShape {
+    pub fn threads(&self) -> u32 {
+        self.dims.iter().fold(1, |product, &side| product.saturating_mul(side))
+    }
+
+    pub fn is_guess(&self) -> bool {
+        !matches!(self.source, BlockSource::Launch | BlockSource::Annotation)
+    }
+}
+
+/// Declares an enum whose variants have a name in reports.
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($variant,)* }
+
+        impl $name {
+            pub fn name(self) -> &'static str {
+                match self { $($name::$variant => $text,)* }
+            }
+        }
+    };
+}
+
+named!(BlockSource {
+    Launch "launch",
+    Annotation "annotation",
+    LaunchBounds "launch_bounds",
+    Inferred "inferred",
+    Assumed "assumed",
+});
+named!(Space { Global "global", Shared "shared", Constant "constant", Local "local", });
+named!(AccessKind { Load "load", Store "store", Atomic "atomic", });
+named!(
+    /// Whether a cost holds for all sizes, or was found by trying plausible ones.
+    Basis { Proven "proven", Sampled "sampled", }
+);
+named!(Pattern {
+    Elementwise "elementwise",
+    Stencil "stencil",
+    Reduction "reduction",
+    MatrixProduct "matrix-product",
+    Transpose "transpose",
+    Scan "scan",
+    Histogram "histogram",
+    Gather "gather",
+});
+
+/// One access in the source, over all the times that the kernel runs it.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub span: Span,
+    /// The calls that lead to it, outermost first.
+    pub calls: Vec<Span>,
+    pub array: Name,
+    pub space: Space,
+    pub kind: AccessKind,
+    /// The bytes that each lane moves in one request.
+    pub bytes: u32,
+    /// The requests that it is split into: 3 for a `double3`.
+    pub pieces: u32,
+    pub element: Type,
+    pub atomic: Option<AtomicOp>,
+    /// Requests for each warp, with a typical trip count for loops of unknown length.
+    pub requests: f64,
+    /// The cost, or why it is not known.
+    pub cost: Result<Cost, Name>,
+    /// Accesses with one number here have one cause: the same array and the same spacing between lanes.
+    pub cause: u32,
+}
+
+/// What one request costs: sectors, wavefronts or distinct addresses.
+#[derive(Clone, Debug)]
+pub struct Cost {
+    pub per_request: f64,
+    /// Holds the true average.
+    pub range: [f64; 2],
+    pub ideal: f64,
+    pub basis: Basis,
+    /// The average under the kindest sizes and alignment, with the lanes that a data-dependent guard may stop all
+    /// running. A rule that warns on this number is right in every scenario.
+    pub least: f64,
+    /// A condition that is not understood may leave only a lane or two active.
+    pub sparse: bool,
+    /// The mean number of active lanes in a request.
+    pub lanes: f64,
+    /// How far apart neighbouring threads are, where that is one distance.
+    pub stride: Option<Stride>,
+    /// The share of the bytes between neighbouring lanes that this access and those beside it use, where lanes are
+    /// at most 64 bytes apart.
+    pub shared_with_neighbours: Option<f64>,
+    /// A known offset from a sector's start, in bytes, that costs extra sectors.
+    pub offset: Option<u32>,
+    /// Some lane's address is this many bytes past the alignment that its vector type needs.
+    pub fault: Option<u32>,
+    /// All the active lanes of each request use one address.
+    pub single_address: bool,
+    /// The byte address of each lane in a typical request, counted from the array's start. Idle lanes have none.
+    pub picture: Vec<Option<i64>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stride {
+    Bytes(i64),
+    /// A formula in the user's names, in elements: `cols`.
+    Elements(String),
+}
+
+/// A shared array, or a per-thread one.
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub variable: VarId,
+    pub name: Name,
+    pub span: Span,
+    pub space: Space,
+    pub bytes: Option<u64>,
+    /// It is read, or its address reaches code that is not understood.
+    pub read: bool,
+    /// For a per-thread array: the run-time index that forces it out of registers.
+    pub forced_by: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopFacts {
+    pub head: Span,
+    /// The trip count in the user's names, where it is known.
+    pub trips: Option<String>,
+    /// Global arrays that the block's threads re-read as the counter moves.
+    pub rereads: Vec<Reread>,
+    /// Global sectors that the loop's loads request, over those that it would with the re-read operands staged.
+    pub tiling_gain: f64,
+    /// Set where one thread runs many iterations that other threads could share.
+    pub serial: Option<Serial>,
+    /// An element that the loop updates in memory on every round, since a second pointer may overlap it.
+    pub pinned: Option<Pinned>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reread {
+    pub array: Name,
+    pub span: Span,
+    /// The threads of a block that read each element.
+    pub readers: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Serial {
+    Map,
+    Reduction,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pinned {
+    pub array: Name,
+    pub span: Span,
+    pub may_overlap: Vec<Name>,
+}
+
+/// A branch that the thread index splits.
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub head: Span,
+    pub is_switch: bool,
+    /// The share of the warps that reach it whose lanes go different ways.
+    pub split_warps: f64,
+    /// The mean share of a split warp's lanes that run the first arm.
+    pub taken: f64,
+    /// Rough instruction counts of the two arms.
+    pub work: [f64; 2],
+    /// The lanes that take it are not one run at the start or the end of the warp.
+    pub interleaved: bool,
+    /// It picks at most one lane of a warp, or the first of each fixed group.
+    pub leader: bool,
+}
+
+/// A block barrier that only some threads reach.
+#[derive(Clone, Debug)]
+pub struct PartialBarrier {
+    pub span: Span,
+    pub calls: Vec<Span>,
+    /// The `if`, loop or `return` that parts the threads.
+    pub condition: Span,
+    pub reach: Reach,
+    /// Set where the others have returned: the write to shared memory that they skip.
+    pub skipped_write: Option<(Name, Span)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Threads(u32),
+    /// A block at the edge of the data is split.
+    Edge,
+    /// Each thread decides from a value that it loaded.
+    Data,
+}
+
+/// One side of a race.
+#[derive(Clone, Debug)]
+pub struct Touch {
+    pub span: Span,
+    pub calls: Vec<Span>,
+    pub kind: AccessKind,
+    /// Absent where data chooses the thread.
+    pub thread: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Race {
+    pub array: Name,
+    pub earlier: Touch,
+    pub later: Touch,
+    /// Counted in elements from the array's start.
+    pub element: Option<i64>,
+    /// The earlier access belongs to the previous round of a loop.
+    pub across_rounds: bool,
+    /// Every colliding pair is within one warp.
+    pub within_warp: bool,
+    pub volatile: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Overrun {
+    pub span: Span,
+    pub calls: Vec<Span>,
+    pub array: Name,
+    pub kind: AccessKind,
+    pub thread: u32,
+    pub byte: i64,
+    pub element_bytes: u32,
+    pub size: Option<u64>,
+    pub dynamic: bool,
+}
+
+/// Double arithmetic in float code that only unsuffixed literals cause.
+#[derive(Clone, Debug)]
+pub struct Promotion {
+    pub literals: Vec<(Span, f64)>,
+    pub operations: u32,
+}
+
+/// Scalar accesses to adjacent, aligned elements.
+#[derive(Clone, Debug)]
+pub struct VectorRun {
+    pub first: Span,
+    pub array: Name,
+    pub kind: AccessKind,
+    pub element: Type,
+    pub count: u32,
+}
+
+/// Code that takes a warp to have 32 lanes, on a GPU where it has more.
+#[derive(Clone, Debug)]
+pub struct WidthAssumption {
+    pub span: Span,
+    pub kind: WidthAssumptionKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WidthAssumptionKind {
+    /// A mask of the low 32 lanes.
+    Mask,
+    /// A vote's result kept in 32 bits.
+    Ballot,
+    /// A lane of a 32-wide group named in a shuffle over the whole warp.
+    SourceLane,
+}
+
+/// An estimate of the registers that each thread needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Registers {
+    pub count: u32,
+    pub range: [u32; 2],
+    /// Registers that hold per-thread arrays. Many of them mean that the kernel is register-tiled on purpose.
+    pub in_arrays: u32,
+}
+
+/// Arithmetic and memory traffic for each thread, on average.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// Half, single and double precision.
+    pub flops: [f64; 3],
+    /// Bytes, if every request reaches DRAM.
+    pub requested_bytes: f64,
+    /// Bytes, if each is fetched once.
+    pub distinct_bytes: f64,
+    /// The intensity with each byte fetched once, where it grows with the kernel's sizes: `n / 6`.
+    pub formula: Option<String>,
+    /// The sizes that the figures take for granted, by name. Empty where the launch gives them all.
+    pub assumed_sizes: Vec<(Name, i64)>,
+    /// The threads of the whole launch, where it and all sizes are known.
+    pub threads: Option<f64>,
+    /// The kernel also uses tensor cores, whose work is not counted.
+    pub tensor_cores: bool,
+}
+
+impl Work {
+    /// FLOP for each byte, from "every request reaches DRAM" to "every byte is fetched once".
+    pub fn intensity(&self) -> Option<[f64; 2]> {
+        let flops: f64 = self.flops.iter().sum();
+        (self.distinct_bytes > 0.0).then(|| [flops / self.requested_bytes, flops / self.distinct_bytes])
+    }
+}

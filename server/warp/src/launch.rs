@@ -1,0 +1,111 @@
+//! What host code shows about its launches, in a form that does not depend on where it was found.
+
+use warplens_base::Span;
+use warplens_ir::{KernelRef, Name};
+
+use crate::sym::Op;
+
+/// An integer that host code computed. Unknowns are numbered within one launch, so equal launches compare equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Size {
+    Known(i64),
+    /// An unknown value, and the sizes that it was made from in a way that is not followed.
+    Unknown(u32, Vec<Size>),
+    Sum(Vec<Size>),
+    Product(Vec<Size>),
+    Op(Op, Box<[Size; 2]>),
+}
+
+impl Size {
+    pub fn known(&self) -> Option<i64> {
+        match self {
+            Size::Known(value) => Some(*value),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    Unknown,
+    Int(Size),
+    /// `offset` is in bytes. Two arguments with one `allocation` point into the same buffer.
+    Pointer {
+        allocation: u32,
+        offset: Size,
+    },
+    /// Fields by byte offset.
+    Struct(Vec<(u64, Argument)>),
+}
+
+/// All that a kernel's analysis takes from a launch. The default stands for a kernel whose launch cannot be seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LaunchShape {
+    pub grid: Option<[Size; 3]>,
+    pub block: Option<[Size; 3]>,
+    pub shared_bytes: Option<Size>,
+    pub arguments: Vec<Argument>,
+    /// From `// warplens: block(32, 8)`. It serves where the launch does not give the block.
+    pub annotated_block: Option<[u32; 3]>,
+    /// From `// warplens: assume(n = 4096)`, by the name of a parameter or of a constant that is not known.
+    pub assumed: Vec<(Name, i64)>,
+}
+
+impl LaunchShape {
+    pub fn known_block(&self) -> Option<[i64; 3]> {
+        all_known(self.block.as_ref()?)
+    }
+
+    pub fn known_grid(&self) -> Option<[i64; 3]> {
+        all_known(self.grid.as_ref()?)
+    }
+}
+
+fn all_known([x, y, z]: &[Size; 3]) -> Option<[i64; 3]> {
+    Some([x.known()?, y.known()?, z.known()?])
+}
+
+/// One way in which a launch in the source can run.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub kernel: KernelRef,
+    /// From `<<<` to `>>>`, or the name of the launching call.
+    pub span: Span,
+    /// From the kernel's name to the closing parenthesis.
+    pub whole: Span,
+    /// The kernel's name as the launch spells it.
+    pub name: Span,
+    /// The calls that lead to it, outermost first.
+    pub calls: Vec<Span>,
+    pub shape: LaunchShape,
+    /// The shape is one of several that run-time conditions choose between, and may never occur.
+    pub speculative: bool,
+    /// `cudaFuncSetAttribute` was called before it, so dynamic shared memory may pass the default limit.
+    pub attributes_set: bool,
+}
+
+/// A runtime call that a host loop repeats to no purpose.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub span: Span,
+    pub loop_head: Span,
+    pub waste: TransferWaste,
+    pub rounds: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferWaste {
+    Allocates,
+    Resends,
+    /// Each round copies the piece that follows the last one.
+    Piecemeal,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HostFacts {
+    pub launches: Vec<Launch>,
+    pub transfers: Vec<Transfer>,
+    /// The step budget ran out, so launches may be missing.
+    pub incomplete: bool,
+}

@@ -1,0 +1,213 @@
+//! The record of one symbolic run: what happened, in order, and under which conditions.
+//!
+//! A loop appears once, with its counter left symbolic, unless it was unrolled. Calls are inlined.
+
+use std::sync::Arc;
+
+use warplens_base::Span;
+use warplens_ir::{AtomicOp, BinaryOp, Builtin, FunctionId, Name, Scope, Skipped, Type, VarId};
+
+use crate::facts::{AccessKind, BlockShape, Space, WidthAssumption};
+use crate::sym::{Arena, Sym};
+
+pub struct Trace {
+    pub arena: Arena,
+    pub block: BlockShape,
+    pub warp_size: u32,
+    pub grid: [Sym; 3],
+    /// The launch's dynamic shared memory, in bytes.
+    pub dynamic_shared: Option<Sym>,
+    pub events: Vec<Event>,
+    pub loops: Vec<LoopTrace>,
+    pub buffers: Vec<Buffer>,
+    /// Uses of per-thread arrays at an index that is not a constant.
+    pub local_indexing: Vec<LocalIndexing>,
+    pub builtins: Vec<Builtin>,
+    /// The functions that ran, the kernel first.
+    pub functions: Vec<FunctionId>,
+    /// Shared variables that were declared or used.
+    pub shared_variables: Vec<VarId>,
+    pub width_assumptions: Vec<WidthAssumption>,
+    pub skipped: Vec<Skipped>,
+    pub tensor_cores: bool,
+    /// Something was approximated, so the trace may lack accesses or conditions. Nothing may be rewritten on its word.
+    pub inexact: bool,
+}
+
+/// Memory that is not a local variable.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: Name,
+    pub space: Space,
+    /// The kernel parameter that points to it, or the variable that it is.
+    pub variable: Option<VarId>,
+    pub size: Option<u64>,
+    pub dynamic: bool,
+    pub restrict: bool,
+    /// Two buffers with the same number are one allocation, as the launch shows.
+    pub allocation: Option<u32>,
+    /// Its address reached code that is not understood.
+    pub escaped: bool,
+    pub(crate) version: u32,
+}
+
+/// Why a condition holds where it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// An `if`, `?:`, `&&` or `case`; or the threads that fail it have taken a `break`, `continue` or inner `return`.
+    Branch,
+    /// The condition of the loop with this index.
+    Loop(u32),
+    /// The threads that fail it have left the kernel.
+    Exit,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    pub condition: Sym,
+    pub origin: Origin,
+    pub span: Span,
+}
+
+/// Where in the run something happens.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// A thread gets here if all of these hold.
+    pub guards: Vec<Guard>,
+    /// The enclosing loops that were not unrolled, outermost first.
+    pub loops: Vec<u32>,
+    /// The user's calls that lead here, outermost first.
+    pub calls: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub kind: EventKind,
+    pub span: Span,
+    pub context: Arc<Context>,
+}
+
+#[derive(Clone, Debug)]
+pub enum EventKind {
+    Access(AccessEvent),
+    Barrier(Scope),
+    /// A shuffle or a vote, which also makes a warp's lanes wait for each other.
+    Exchange,
+    /// Code that is opaque or not understood. If it `synchronizes`, it may hold a barrier.
+    Opaque {
+        synchronizes: bool,
+    },
+    /// An `if`, or the first case of a `switch`, with the rough instruction counts of it and of its alternative.
+    Branch {
+        condition: Sym,
+        work: [f64; 2],
+        is_switch: bool,
+    },
+    /// Floating-point operations in half, single and double precision.
+    Flops([u32; 3]),
+    /// The loop with this index starts here.
+    Loop(u32),
+}
+
+#[derive(Clone, Debug)]
+pub struct AccessEvent {
+    pub buffer: u32,
+    /// In bytes, from the buffer's start.
+    pub offset: Sym,
+    pub kind: AccessKind,
+    pub ty: Type,
+    /// What is stored, or what was loaded.
+    pub value: Sym,
+    pub atomic: Option<AtomicOp>,
+    pub volatile: bool,
+    /// The size of the type is a guess.
+    pub guessed_size: bool,
+}
+
+impl AccessEvent {
+    pub fn size(&self) -> u64 {
+        self.ty.size().unwrap_or(4).max(1)
+    }
+
+    /// The bytes of one request. A value is moved in pieces as wide as its alignment allows, up to 16 bytes.
+    pub fn piece(&self) -> u32 {
+        let align = self.ty.align().unwrap_or(4).clamp(1, 16);
+        crate::sym::gcd(align as i64, self.size() as i64) as u32
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopTrace {
+    pub head: Span,
+    /// The rounds finished so far: 0, 1, 2 and so on, whatever the loop's own variable does.
+    pub counter: Sym,
+    pub condition: Sym,
+    /// The number of rounds, if no thread leaves early. A loop that never runs may give a negative number.
+    pub trips: Option<Sym>,
+    /// No thread runs more rounds than this.
+    pub most_trips: Option<i64>,
+    /// When a thread leaves by `break` or `return` in the current round.
+    pub early_exit: Sym,
+    /// The loop's events, after its own [`EventKind::Loop`].
+    pub events: std::ops::Range<usize>,
+    /// What it changes among the variables declared outside its body.
+    pub carried: Vec<Carried>,
+    /// `#pragma unroll` keeps it from being unrolled fully, or asks for it.
+    pub unroll: warplens_ir::Unroll,
+}
+
+#[derive(Clone, Debug)]
+pub struct Carried {
+    pub variable: VarId,
+    /// Its value at the start of a round.
+    pub value: Sym,
+    pub recurrence: Recurrence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recurrence {
+    /// `start + step * counter`.
+    Induction {
+        start: Sym,
+        step: Sym,
+    },
+    /// Each round combines it with a value that does not depend on it: `Add`, `Mul`, `Min` or `Max`.
+    Reduction(BinaryOp),
+    /// Each round sets it without reading it.
+    Overwritten,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct LocalIndexing {
+    pub variable: VarId,
+    pub offset: Sym,
+    pub kind: AccessKind,
+    pub ty: Type,
+    pub span: Span,
+    pub context: Arc<Context>,
+}
+
+impl Trace {
+    /// Each access with its index among the events.
+    pub fn accesses(&self) -> impl Iterator<Item = (usize, &Event, &AccessEvent)> {
+        self.accesses_in(0..self.events.len())
+    }
+
+    pub fn accesses_in(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = (usize, &Event, &AccessEvent)> {
+        range.filter_map(|at| Some((at, &self.events[at], self.events[at].access()?)))
+    }
+
+    pub fn buffer(&self, access: &AccessEvent) -> &Buffer {
+        &self.buffers[access.buffer as usize]
+    }
+}
+
+impl Event {
+    pub fn access(&self) -> Option<&AccessEvent> {
+        match &self.kind {
+            EventKind::Access(access) => Some(access),
+            _ => None,
+        }
+    }
+}
