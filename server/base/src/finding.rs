@@ -42,6 +42,9 @@ pub struct Finding {
     pub related: Vec<Related>,
     /// Wasted work for each warp. It only ranks the findings of one kernel, and has no unit.
     pub weight: f64,
+    /// Findings of one rule and one run that have the same number share a cause. The first that is not suppressed
+    /// stands for them all.
+    pub cause: Option<u32>,
 }
 
 impl Finding {
@@ -56,6 +59,7 @@ impl Finding {
             suggestion: String::new(),
             related: Vec::new(),
             weight: 0.0,
+            cause: None,
         }
     }
 
@@ -78,6 +82,11 @@ impl Finding {
         if !span.is_built_in() {
             self.related.push(Related { span, message: message.into() });
         }
+        self
+    }
+
+    pub fn cause(mut self, cause: u32) -> Finding {
+        self.cause = Some(cause);
         self
     }
 

@@ -30,6 +30,8 @@ pub struct Trace {
     pub width_assumptions: Vec<WidthAssumption>,
     pub skipped: Vec<Skipped>,
     pub tensor_cores: bool,
+    /// It calls `printf`, `assert` or a fence, which leave no event.
+    pub prints: bool,
     /// Something was approximated, so the trace may lack accesses or conditions. Nothing may be rewritten on its word.
     pub inexact: bool,
 }

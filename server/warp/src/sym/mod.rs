@@ -35,7 +35,7 @@ impl Sym {
 pub enum Var {
     Thread(Axis),
     Block(Axis),
-    /// The rounds that a loop has finished, by the loop's index in the trace.
+    /// The rounds that a loop has finished.
     Counter(u32),
     /// A value that is the same for the whole launch, and not known.
     Size(u32),
@@ -332,6 +332,15 @@ impl Arena {
     /// The variable, if the kernel has it. An index along an axis of length 1 is the constant 0 instead.
     pub fn find(&self, var: Var) -> Option<Sym> {
         self.interned.get(&Node::Var(var)).copied()
+    }
+
+    pub(crate) fn contains(&self, node: &Node) -> bool {
+        self.interned.contains_key(node)
+    }
+
+    /// How many values have been made.
+    pub(crate) fn values(&self) -> usize {
+        self.entries.len()
     }
 
     fn push(&mut self, entry: Entry) -> Sym {

@@ -1,0 +1,79 @@
+//! Calls: those that are followed into their function, and those that cannot be.
+
+use std::sync::Arc;
+
+use warplens_base::Span;
+use warplens_ir::{Expr, ExprKind, FunctionId, PlaceKind};
+
+use super::{JumpKind, MAX_CALL_DEPTH, Machine, Value};
+use crate::sym::Sym;
+use crate::trace::EventKind;
+
+impl Machine<'_> {
+    pub(super) fn call(&mut self, id: FunctionId, arguments: &[Expr], call: &Expr) -> Value {
+        let function = self.program.function(id);
+        if self.stack.contains(&id) || self.stack.len() > MAX_CALL_DEPTH {
+            let why =
+                if self.stack.contains(&id) { "recursion".into() } else { format!("calls over {MAX_CALL_DEPTH} deep") };
+            self.skip(call.span, &format!("{why} in `{}`", function.name));
+            return Value::Scalar(self.unfollowed(&why, arguments, true, call.span));
+        }
+        let values: Vec<Value> = arguments.iter().map(|argument| self.eval(argument)).collect();
+        let mut values = values.into_iter();
+        for &parameter in &function.parameters {
+            self.declare(parameter, values.next());
+        }
+        if !self.trace.functions.contains(&id) {
+            self.trace.functions.push(id);
+        }
+        let (outer, jumps, site) = (self.context.clone(), self.jumps.len(), self.user_span(call.span));
+        let outer_site = self.built_in_call.replace(site);
+        if !function.span.is_built_in() {
+            Arc::make_mut(&mut self.context).calls.push(site);
+        }
+        self.stack.push(id);
+        self.run(&function.body);
+        self.stack.pop();
+        self.built_in_call = outer_site;
+        let depth = outer.guards.len();
+        self.context = outer;
+        let mut result = None;
+        for jump in self.take_jumps(jumps, JumpKind::Return).into_iter().rev() {
+            let (Some(value), condition) = (jump.value, self.guards_since(&jump.context, depth)) else { continue };
+            result = Some(match result {
+                Some(later) => self.choose(condition, value, later, &call.ty),
+                None => value,
+            });
+        }
+        self.leave_out_jumpers(jumps, site);
+        result.unwrap_or_else(|| Value::Scalar(self.unknown("a function that returns nothing")))
+    }
+
+    /// An operation that may do anything with what its operands point to.
+    pub(super) fn unfollowed(&mut self, reason: &str, operands: &[Expr], synchronizes: bool, span: Span) -> Sym {
+        for operand in operands {
+            match self.eval(operand) {
+                Value::Scalar(value) => {
+                    self.escape(value, reason);
+                    self.suspect_output(operand, value, reason);
+                }
+                Value::Cells(cells) => cells.iter().for_each(|cell| self.escape_buffers(cell.value)),
+            }
+        }
+        self.work += 4.0;
+        self.emit(EventKind::Opaque { synchronizes }, span);
+        self.unknown(reason)
+    }
+
+    /// A variable that still holds 0 when an unknown function takes it, as in `int n = 0; parse(n);`, is most likely
+    /// passed by reference to be filled in.
+    fn suspect_output(&mut self, operand: &Expr, value: Sym, reason: &str) {
+        if let ExprKind::Load(place) = &operand.kind
+            && let PlaceKind::Var(id) = place.kind
+            && value == Sym::ZERO
+            && self.locals[id.0 as usize].declared > 0
+        {
+            self.forget(id, 0, reason);
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Host code: the launches that it makes, and the values that it passes to them.
+
+use warplens_base::Span;
+use warplens_gpu::Gpu;
+use warplens_ir::{Expr, HostCall, KernelRef, LaunchExpr, Program, Type};
+
+use super::locals::{Cell, size_of};
+use super::memory::Target;
+use super::transfers::RuntimeCall;
+use super::{Machine, Value};
+use crate::facts::{BlockShape, BlockSource, Space};
+use crate::launch::{Argument, HostFacts, Launch, LaunchShape, Size};
+use crate::sym::{ANY_VALUE, Deps, Node, Sym, Var};
+
+/// The shapes that one run of one launch may be split into, where run-time conditions choose its block or kernel.
+const MAX_VARIANTS: usize = 16;
+const MAX_LAUNCHES: usize = 4096;
+/// A size with more nodes than this is passed on as an unknown.
+const MAX_SIZE_NODES: u32 = 48;
+
+#[derive(Default)]
+pub(super) struct Host {
+    kernels: Vec<KernelRef>,
+    launches: Vec<Launch>,
+    attributes_set: bool,
+    pub calls: Vec<RuntimeCall>,
+}
+
+/// Runs a host function, with all that it calls.
+pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
+    let mut machine = Machine::new(program, BlockShape { dims: [1; 3], source: BlockSource::Launch }, gpu.warp_size());
+    machine.host = Some(Host::default());
+    let entry = program.function(program.entry);
+    for &parameter in &entry.parameters {
+        let name = program.variable(parameter).name.clone();
+        let value = match program.variable(parameter).ty {
+            Type::Pointer => {
+                let buffer = machine.new_buffer(name, Space::Global, Some(parameter));
+                machine.buffer_address(buffer, Sym::ZERO)
+            }
+            _ => machine.trace.arena.size(name, ANY_VALUE),
+        };
+        machine.declare(parameter, Some(Value::Scalar(value)));
+    }
+    machine.run(&entry.body);
+    let (incomplete, host) = (machine.exhausted(), machine.host.take().unwrap_or_default());
+    let transfers = if incomplete { Vec::new() } else { machine.wasted_transfers(&host.calls) };
+    HostFacts { launches: host.launches, transfers, incomplete }
+}
+
+/// A launch's values: the kernel, then the block, the grid, the shared bytes, and the cells of the arguments.
+type Operands = Vec<Sym>;
+const BLOCK: usize = 1;
+const GRID: usize = 4;
+const SHARED: usize = 7;
+
+impl Machine<'_> {
+    pub(super) fn kernel_address(&mut self, kernel: &KernelRef) -> Sym {
+        let Some(host) = &mut self.host else { return self.unknown("a kernel's address") };
+        let at = host.kernels.iter().position(|known| known == kernel).unwrap_or_else(|| {
+            host.kernels.push(kernel.clone());
+            host.kernels.len() - 1
+        });
+        self.trace.arena.var(Var::Kernel(at as u32), Deps::SIZE, (1, i64::from(u32::MAX)))
+    }
+
+    pub(super) fn runtime_call(&mut self, kind: HostCall, arguments: &[Sym], span: Span) -> Sym {
+        let Some(host) = &mut self.host else { return self.unknown("a runtime call") };
+        host.attributes_set |= kind == HostCall::SetAttribute;
+        let mut arguments = arguments.to_vec();
+        if let Some(&first) = arguments.first() {
+            match kind {
+                HostCall::Allocate => {
+                    let buffer = self.new_buffer("an allocation".into(), Space::Global, None);
+                    let (slot, address) = (self.at(first), self.buffer_address(buffer, Sym::ZERO));
+                    self.store(slot, &Type::Pointer, Value::Scalar(address), None, span);
+                    arguments[0] = if matches!(slot.target, Target::Local(..)) { address } else { Sym::ZERO };
+                }
+                HostCall::Copy { .. } if matches!(self.resolve_known(first), Some(Target::Local(..))) => {
+                    self.escape(first, "a value copied from the device");
+                }
+                _ => {}
+            }
+        }
+        self.note_runtime_call(Some(kind), arguments, span);
+        // Calls are taken to succeed, which keeps error handling out of the conditions of what follows.
+        Sym::ZERO
+    }
+
+    pub(super) fn launch(&mut self, launch: &LaunchExpr, span: Span) -> Sym {
+        let mut operands = vec![self.eval_scalar(&launch.kernel)];
+        operands.extend(self.dimensions(&launch.block));
+        operands.extend(self.dimensions(&launch.grid));
+        operands.push(launch.shared_bytes.as_ref().map_or(Sym::ZERO, |bytes| self.eval_scalar(bytes)));
+        let arguments = self.launch_arguments(launch);
+        operands.extend(arguments.iter().flat_map(|(_, cells)| cells).map(|cell| cell.value));
+        if self.probing > 0 || self.host.is_none() || self.exhausted() {
+            return Sym::ZERO;
+        }
+        self.note_runtime_call(None, operands[SHARED + 1..].to_vec(), span);
+        let variants = self.variants(operands);
+        let speculative = variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID]);
+        for operands in variants {
+            let Node::Var(Var::Kernel(kernel)) = *self.trace.arena.node(operands[0]) else { continue };
+            let shape = self.export_shape(&operands, &arguments);
+            let [span, whole, name] = [span, launch.whole, launch.name].map(|span| self.user_span(span));
+            let (calls, Some(host)) = (self.context.calls.clone(), &mut self.host) else { continue };
+            let (kernel, attributes_set) = (host.kernels[kernel as usize].clone(), host.attributes_set);
+            let repeats = |known: &Launch| known.span == span && known.kernel == kernel && known.shape == shape;
+            if host.launches.len() < MAX_LAUNCHES && !host.launches.iter().any(repeats) {
+                host.launches.push(Launch { kernel, span, whole, name, calls, shape, speculative, attributes_set });
+            }
+        }
+        Sym::ZERO
+    }
+
+    fn dimensions(&mut self, expr: &Expr) -> [Sym; 3] {
+        let value = self.eval(expr);
+        if expr.ty.is_integer() {
+            return [self.scalar(value), Sym::ONE, Sym::ONE];
+        }
+        if expr.ty.size() != Some(12) {
+            return [(); 3].map(|()| self.unknown("a launch's dimensions"));
+        }
+        let cells = self.cells(value, 12);
+        [0, 4, 8].map(|offset| {
+            let side = self.extract(&cells, offset, &Type::UNSIGNED);
+            self.scalar(side)
+        })
+    }
+
+    fn launch_arguments(&mut self, launch: &LaunchExpr) -> Vec<(Type, Vec<Cell>)> {
+        let cells_of = |this: &mut Self, value: Value, ty: &Type| (ty.clone(), this.cells(value, size_of(ty)).to_vec());
+        if !launch.packed {
+            let evaluate = |argument: &Expr| {
+                let value = self.eval(argument);
+                cells_of(self, value, &argument.ty)
+            };
+            return launch.arguments.iter().map(evaluate).collect();
+        }
+        let table = launch.arguments.first().map(|table| self.eval_scalar(table));
+        let Some(Target::Local(table, Sym::ZERO)) = table.and_then(|table| self.resolve_known(table)) else {
+            return Vec::new();
+        };
+        let pointers = self.locals[table.0 as usize].cells.clone();
+        let follow = |pointer: &Cell| match self.resolve_known(pointer.value) {
+            Some(Target::Local(id, Sym::ZERO)) => {
+                let (ty, cells) = (&self.program.variable(id).ty, self.locals[id.0 as usize].cells.clone());
+                let value = self.extract(&cells, 0, ty);
+                cells_of(self, value, ty)
+            }
+            _ => (Type::Opaque, Vec::new()),
+        };
+        pointers.iter().map(follow).collect()
+    }
+
+    /// Splits a launch on the conditions that choose its kernel or its block, so that each variant has definite ones.
+    fn variants(&mut self, operands: Operands) -> Vec<Operands> {
+        let (mut pending, mut done) = (vec![operands], Vec::new());
+        while let Some(operands) = pending.pop() {
+            let arena = &mut self.trace.arena;
+            let mut choice = None;
+            for &operand in &operands[..GRID] {
+                arena.walk(operand, |part| {
+                    if let (Node::Select(condition, ..), None) = (arena.node(part), choice) {
+                        choice = Some(*condition);
+                    }
+                    !matches!(arena.node(part), Node::Opaque(..))
+                });
+            }
+            let Some(condition) = choice.filter(|_| done.len() + pending.len() < MAX_VARIANTS) else {
+                done.push(operands);
+                continue;
+            };
+            for outcome in [Sym::FALSE, Sym::TRUE] {
+                pending
+                    .push(operands.iter().map(|&operand| arena.substitute(operand, &[(condition, outcome)])).collect());
+            }
+        }
+        done
+    }
+
+    fn export_shape(&mut self, operands: &Operands, arguments: &[(Type, Vec<Cell>)]) -> LaunchShape {
+        let (mut unknowns, mut allocations) = (Vec::new(), Vec::new());
+        let mut values = operands[SHARED + 1..].iter();
+        let mut export = |ty: &Type, cells: &[Cell]| {
+            let leaf = |(cell, &value): (&Cell, &Sym)| {
+                (cell.offset as u64, self.export_value(value, ty, &mut unknowns, &mut allocations))
+            };
+            let mut fields: Vec<_> = cells.iter().zip(&mut values).map(leaf).collect();
+            match ty {
+                Type::Struct(_) if fields.len() > 1 => Argument::Struct(fields),
+                _ if ty.is_aggregate() => Argument::Unknown,
+                _ => fields.pop().map_or(Argument::Unknown, |field| field.1),
+            }
+        };
+        let arguments = arguments.iter().map(|(ty, cells)| export(ty, cells)).collect();
+        let mut size = |at: usize| self.export_size(operands[at], &mut unknowns, &mut { MAX_SIZE_NODES });
+        let [block, grid] = [BLOCK, GRID].map(|first| Some([0, 1, 2].map(|axis| size(first + axis))));
+        LaunchShape { grid, block, shared_bytes: Some(size(SHARED)), arguments, ..LaunchShape::default() }
+    }
+
+    fn export_value(&mut self, value: Sym, ty: &Type, unknowns: &mut Vec<Sym>, allocations: &mut Vec<u32>) -> Argument {
+        let target = if *ty == Type::Pointer { Some(self.resolve(value, None)) } else { self.resolve_known(value) };
+        match target {
+            Some(Target::Buffer(id, offset)) => Argument::Pointer {
+                allocation: number(id, allocations),
+                offset: self.export_size(offset, unknowns, &mut { MAX_SIZE_NODES }),
+            },
+            None if ty.is_integer()
+                || ty.is_aggregate() && self.trace.arena.as_float(value).is_none_or(|_| value == Sym::ZERO) =>
+            {
+                Argument::Int(self.export_size(value, unknowns, &mut { MAX_SIZE_NODES }))
+            }
+            _ => Argument::Unknown,
+        }
+    }
+
+    fn export_size(&self, sym: Sym, unknowns: &mut Vec<Sym>, budget: &mut u32) -> Size {
+        let node = self.trace.arena.node(sym);
+        if let Node::Const(value) = node {
+            return Size::Known(*value);
+        }
+        let Some(left) = budget.checked_sub(1) else { return Size::Unknown(number(sym, unknowns), Vec::new()) };
+        *budget = left;
+        let mut export = |part: Sym| self.export_size(part, unknowns, budget);
+        match node {
+            Node::Sum(constant, terms) => {
+                let scaled = terms.iter().map(|&(term, by)| Size::Product(vec![Size::Known(by), export(term)]));
+                Size::Sum(scaled.chain([Size::Known(*constant)]).collect())
+            }
+            Node::Product(factors) => Size::Product(factors.iter().map(|&factor| export(factor)).collect()),
+            Node::Op(op, a, b) => Size::Op(*op, Box::new([export(*a), export(*b)])),
+            Node::Opaque(crate::sym::Tag::Float(_) | crate::sym::Tag::Function(_), parts) => {
+                let is_constant = |part: &&Sym| self.trace.arena.deps(**part) == Deps::NONE;
+                let parts = parts.iter().filter(|part| !is_constant(part)).map(|&part| export(part)).collect();
+                Size::Unknown(number(sym, unknowns), parts)
+            }
+            _ => Size::Unknown(number(sym, unknowns), Vec::new()),
+        }
+    }
+}
+
+/// Numbers things in the order in which they first appear.
+fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {
+    seen.iter().position(|known| *known == item).unwrap_or_else(|| {
+        seen.push(item);
+        seen.len() - 1
+    }) as u32
+}

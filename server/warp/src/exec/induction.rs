@@ -1,0 +1,322 @@
+//! How a loop changes the variables around it.
+//!
+//! The body is probed with a placeholder in each value that it writes. What stands there afterwards is the
+//! recurrence: `p + 4` is an induction, and gives `start + 4 * counter` for any round.
+
+use warplens_ir::visit::{self, Node as IrNode};
+use warplens_ir::{BinaryOp, ExprKind, Loop, Type, VarId};
+
+use super::Machine;
+use super::locals::Cell;
+use super::reduction::reduction;
+use crate::sym::{Arena, Deps, Node, Op, Sym, Var};
+use crate::trace::{Carried, Recurrence};
+
+const CHANGING: &str = "a value that a loop changes";
+/// Probes of one loop. The first may find writes through references, and the second how they cut a struct.
+const MAX_PROBES: usize = 4;
+
+/// One value that the loop writes.
+#[derive(Clone)]
+struct Slot {
+    variable: VarId,
+    /// Where it is, and its value before the loop. A slot that was not initialised holds an unknown.
+    start: Cell,
+    /// The same value as all threads hold it, those that never reach the loop included.
+    before: Option<Sym>,
+    /// What stands in the cell during the probe. A pointer keeps its base, so that its accesses can be followed.
+    probe: Sym,
+    placeholder: Sym,
+    next: Sym,
+    /// What its value may vary with, over all rounds.
+    sources: Deps,
+    /// Its value at the start of the counter's round.
+    value: Sym,
+    /// Whether `value` is a formula in the counter.
+    closed: bool,
+    recurrence: Recurrence,
+}
+
+pub(super) struct Summary {
+    slots: Vec<Slot>,
+    counter: Sym,
+    /// What the loop's condition may vary with.
+    condition: Deps,
+    /// What leaving early may vary with, if a thread can.
+    pub exits: Option<Deps>,
+    pub returns: bool,
+}
+
+impl Summary {
+    pub fn carried(&self) -> Vec<Carried> {
+        let changed = self.slots.iter().filter(|slot| slot.next != slot.probe);
+        changed
+            .map(|slot| Carried { variable: slot.variable, value: slot.value, recurrence: slot.recurrence })
+            .collect()
+    }
+
+    fn by_variable(&self) -> impl Iterator<Item = &[Slot]> {
+        self.slots.chunk_by(|a, b| a.variable == b.variable)
+    }
+}
+
+impl Machine<'_> {
+    /// Runs `action` for its result alone: nothing is recorded, and every variable is put back.
+    pub(super) fn probe<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
+        let (journal, jumps, loops) = (self.journal.len(), self.jumps.len(), self.trace.loops.len());
+        let (context, work) = (self.context.clone(), self.work);
+        self.probing += 1;
+        let result = action(self);
+        self.probing -= 1;
+        for (id, local) in self.journal.drain(journal..).rev() {
+            self.locals[id.0 as usize] = local;
+        }
+        self.jumps.truncate(jumps);
+        self.trace.loops.truncate(loops);
+        (self.context, self.work) = (context, work);
+        result
+    }
+
+    pub(super) fn find_recurrences(&mut self, repeat: &Loop, id: u32) -> Summary {
+        let counter = self.trace.loops[id as usize].counter;
+        let mut layout = self.assigned_scalars(repeat);
+        let mut summary = Summary { slots: Vec::new(), counter, condition: Deps::NONE, exits: None, returns: false };
+        let (mut condition, mut exit) = (Sym::TRUE, Sym::FALSE);
+        for attempt in 1..=MAX_PROBES {
+            summary.slots = layout.iter().map(|&(variable, offset, size)| self.slot(variable, offset, size)).collect();
+            let (outer, jumps) = (self.declarations, self.jumps.len());
+            let written = self.probe(|this| {
+                let journal = this.journal.len();
+                this.enter_round(&summary);
+                (condition, exit) = this.tested_round(repeat, id);
+                summary.returns = this.jumps.len() > jumps;
+                for slot in &mut summary.slots {
+                    let cells = this.locals[slot.variable.0 as usize].cells.clone();
+                    let next = this.scalar_in(&cells, slot.start.offset, slot.start.size);
+                    slot.next = next.map_or(slot.probe, |next| this.simplify(next));
+                }
+                this.written_since(journal, outer)
+            });
+            if written == layout || self.exhausted() {
+                break;
+            }
+            self.trace.inexact |= attempt == MAX_PROBES;
+            layout = written;
+        }
+        self.classify(&mut summary, condition, exit);
+        summary
+    }
+
+    /// The scalar variables that the loop's own text assigns: a first guess at what it writes.
+    fn assigned_scalars(&self, repeat: &Loop) -> Vec<(VarId, i64, i64)> {
+        let (mut assigned, mut own) = (Vec::new(), Vec::new());
+        let mut look = |node: IrNode| match node {
+            IrNode::Expr(expr) => {
+                if let ExprKind::Assign(place, _) | ExprKind::Update { place, .. } = &expr.kind {
+                    assigned.extend(place.variable());
+                }
+            }
+            IrNode::Stmt(warplens_ir::Stmt { kind: warplens_ir::StmtKind::Declare(id, _), .. }) => own.push(*id),
+            _ => {}
+        };
+        repeat.condition.iter().chain(&repeat.step).for_each(|expr| visit::expr(expr, &mut look));
+        visit::stmt(&repeat.body, &mut look);
+        assigned.sort_unstable();
+        assigned.dedup();
+        assigned.retain(|id| !own.contains(id) && self.locals[id.0 as usize].declared > 0);
+        let cells = |id: VarId| match (&self.program.variable(id).ty, &self.locals[id.0 as usize].cells) {
+            (ty, cells) if cells.is_empty() => vec![(id, 0, super::locals::size_of(ty))],
+            (_, cells) => cells.iter().map(|cell| (id, cell.offset, cell.size)).collect(),
+        };
+        assigned.into_iter().flat_map(cells).collect()
+    }
+
+    /// The cells of the variables from outside the loop that were written since a point in the journal.
+    fn written_since(&self, journal: usize, outer: u32) -> Vec<(VarId, i64, i64)> {
+        let mut written: Vec<VarId> = self.journal[journal..].iter().map(|entry| entry.0).collect();
+        written.sort_unstable();
+        written.dedup();
+        written.retain(|id| (1..=outer.max(1)).contains(&self.locals[id.0 as usize].declared));
+        let cells = |id: VarId| self.locals[id.0 as usize].cells.iter().map(move |cell| (id, cell.offset, cell.size));
+        written.into_iter().flat_map(cells).collect()
+    }
+
+    fn slot(&mut self, variable: VarId, offset: i64, size: i64) -> Slot {
+        let cells = self.locals[variable.0 as usize].cells.clone();
+        let before = self.scalar_in(&cells, offset, size);
+        let start = match before {
+            Some(value) => self.simplify(value),
+            None => self.trace.arena.unknown("a variable that is not initialised", &[]),
+        };
+        let arena = &mut self.trace.arena;
+        let placeholder = arena.unknown(CHANGING, &[]);
+        let base = arena.partition(start, Deps::POINTER).0;
+        // A reference to a local variable must stay exact, or the write through it would be lost.
+        let to_local = arena.terms(base).1.iter().any(|term| matches!(arena.node(term.0), Node::Var(Var::Local(_))));
+        let is_field = self.program.variable(variable).ty != Type::Pointer;
+        let probe = if to_local && is_field { start } else { arena.add(base, placeholder) };
+        let (start, sources) = (Cell { offset, size, value: start }, arena.deps(start));
+        Slot {
+            variable,
+            start,
+            before,
+            probe,
+            placeholder,
+            next: probe,
+            sources,
+            value: probe,
+            closed: false,
+            recurrence: Recurrence::Other,
+        }
+    }
+
+    fn classify(&mut self, summary: &mut Summary, condition: Sym, exit: Sym) {
+        let slots = &mut summary.slots;
+        let uses: Vec<Vec<usize>> = slots.iter().map(|slot| self.placeholders_in(slot.next, slots)).collect();
+        for _ in 0..slots.len().min(16) + 1 {
+            for at in 0..slots.len() {
+                let own = slots[at].sources | self.trace.arena.deps(slots[at].next);
+                slots[at].sources = uses[at].iter().fold(own, |sources, &other| sources | slots[other].sources);
+            }
+        }
+        let sources_of = |this: &Self, sym: Sym| {
+            let used = this.placeholders_in(sym, slots).into_iter();
+            used.fold(this.trace.arena.deps(sym), |sources, at| sources | slots[at].sources)
+        };
+        summary.condition = sources_of(self, condition);
+        summary.exits = (exit != Sym::FALSE).then(|| sources_of(self, exit));
+        // The slots that the loop leaves alone are constants to the others.
+        let (mut unchanged, mut changing) = (Vec::new(), Vec::new());
+        for slot in slots.iter() {
+            if slot.next == slot.probe {
+                let offset = self.trace.arena.partition(slot.start.value, Deps::POINTER).1;
+                unchanged.push((slot.placeholder, offset));
+            } else {
+                changing.push((slot.placeholder, slot.sources));
+            }
+        }
+        for slot in slots {
+            if slot.next == slot.probe {
+                (slot.value, slot.closed) = (slot.start.value, true);
+            } else {
+                let next = self.trace.arena.substitute(slot.next, &unchanged);
+                self.solve(slot, next, &changing, summary.counter);
+            }
+        }
+    }
+
+    fn placeholders_in(&self, sym: Sym, slots: &[Slot]) -> Vec<usize> {
+        let (Some(first), mut found) = (slots.first(), Vec::new()) else { return Vec::new() };
+        self.trace.arena.walk(sym, |part| {
+            found.extend(slots.binary_search_by_key(&part, |slot| slot.placeholder));
+            part > first.placeholder
+        });
+        found
+    }
+
+    /// Finds a slot's value in any round from what one round makes of it.
+    fn solve(&mut self, slot: &mut Slot, next: Sym, changing: &[(Sym, Deps)], counter: Sym) {
+        let (arena, start, own) = (&mut self.trace.arena, slot.start.value, slot.placeholder);
+        let invariant = |arena: &Arena, sym: Sym| {
+            !arena.mentions(sym, counter) && changing.iter().all(|other| !arena.mentions(sym, other.0))
+        };
+        let step = arena.sub(next, slot.probe);
+        let (sum, doubled) = (arena.add(next, own), arena.terms(next));
+        let parity = arena.modulo(counter, 2);
+        let closed = if invariant(arena, step) && !arena.has(step, Deps::POINTER) {
+            slot.recurrence = Recurrence::Induction { start, step };
+            let moved = arena.mul(step, counter);
+            Some(arena.add(start, moved))
+        } else if invariant(arena, sum) {
+            // `x = c - x` flips between two values.
+            let other = arena.sub(sum, start);
+            let gap = arena.sub(other, start);
+            let moved = arena.mul(gap, parity);
+            Some(arena.add(start, moved))
+        } else {
+            match (arena.node(next).clone(), &doubled.1[..]) {
+                (Node::Op(Op::Xor, a, b), _) if a == own && invariant(arena, b) => {
+                    let flip = arena.mul(b, parity);
+                    Some(arena.op(Op::Xor, start, flip))
+                }
+                (Node::Op(Op::Floor | Op::Div, a, b), _) if a == own => shift_by(arena.as_int(b)).map(|bits| {
+                    let by = arena.scale(counter, bits);
+                    arena.op(Op::Shr, start, by)
+                }),
+                (_, &[(term, factor)]) if term == own && doubled.0 == 0 => shift_by(Some(factor)).map(|bits| {
+                    let by = arena.scale(counter, bits);
+                    arena.op(Op::Shl, start, by)
+                }),
+                _ => None,
+            }
+        };
+        if let Some(value) = closed {
+            (slot.value, slot.closed) = (value, true);
+            return;
+        }
+        let only_adds = !arena.mentions(step, own) && !arena.has(step, Deps::POINTER);
+        slot.recurrence = match reduction(arena, next, own, 12) {
+            _ if !arena.mentions(next, own) => Recurrence::Overwritten,
+            _ if only_adds => Recurrence::Reduction(BinaryOp::Add),
+            Some(Some(op)) => Recurrence::Reduction(op),
+            _ => Recurrence::Other,
+        };
+        // If the whole block adds the same amounts, lanes keep the distances that they started with.
+        let used = changing.iter().filter(|other| arena.mentions(step, other.0));
+        let step_sources = used.fold(arena.deps(step), |sources, other| sources | other.1);
+        let (kept, sources) = if only_adds {
+            (start, step_sources)
+        } else {
+            self.trace.inexact |= arena.has(step, Deps::POINTER);
+            (arena.partition(start, Deps::POINTER).0, slot.sources)
+        };
+        let unit = if only_adds { self.trace.arena.divisor(step).max(1) } else { 1 };
+        let moved = self.unknown_like(CHANGING, sources);
+        slot.value = self.trace.arena.add_scaled(kept, moved, unit);
+    }
+
+    /// Sets the variables as they stand at the start of the counter's round.
+    pub(super) fn enter_round(&mut self, summary: &Summary) {
+        for slots in summary.by_variable() {
+            self.set_cells(
+                slots[0].variable,
+                slots.iter().map(|slot| Cell { value: slot.value, ..slot.start }).collect(),
+            );
+        }
+    }
+
+    /// Sets the variables as the loop leaves them.
+    pub(super) fn leave_loop(&mut self, summary: &Summary, trips: Option<Sym>, exits: Deps) {
+        let rounds = match trips {
+            // A trip count that is a size is taken not to be negative.
+            Some(trips) if !self.trace.arena.has(trips, Deps::INDEX) && self.trace.arena.as_int(trips).is_none() => {
+                trips
+            }
+            Some(trips) => self.trace.arena.op(Op::Max, trips, Sym::ZERO),
+            None => self.unknown_like("the number of rounds of a loop", summary.condition | exits),
+        };
+        for slots in summary.by_variable() {
+            let finish = |slot: &Slot| {
+                let value = if slot.closed {
+                    self.trace.arena.substitute(slot.value, &[(summary.counter, rounds)])
+                } else {
+                    let base = self.trace.arena.partition(slot.start.value, Deps::POINTER).0;
+                    let moved = self.unknown_like(CHANGING, slot.sources | summary.condition | exits);
+                    self.trace.arena.add(base, moved)
+                };
+                Cell { value, ..slot.start }
+            };
+            let cells: Vec<Cell> = slots.iter().map(finish).collect();
+            let (id, end) = (slots[0].variable, cells.last().map_or(0, |cell| cell.offset + cell.size));
+            self.set_cells(
+                id,
+                slots.iter().filter_map(|slot| Some(Cell { value: slot.before?, ..slot.start })).collect(),
+            );
+            self.write_cells(id, 0, end, &cells);
+        }
+    }
+}
+
+fn shift_by(factor: Option<i64>) -> Option<i64> {
+    factor.filter(|&factor| factor > 1 && factor.count_ones() == 1).map(|factor| factor.trailing_zeros().into())
+}

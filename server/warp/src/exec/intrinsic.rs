@@ -1,0 +1,194 @@
+//! Built-in variables, barriers, shuffles, atomics and library functions.
+
+use warplens_base::Span;
+use warplens_ir::{AtomicOp, BinaryOp, Builtin, Expr, ExprKind, Intrinsic, MathOp, Scope, Type};
+
+use super::{JumpKind, Machine, Value};
+use crate::facts::{Space, WidthAssumption, WidthAssumptionKind};
+use crate::sym::{Deps, Node, Op, Sym, Var};
+use crate::trace::EventKind;
+
+/// The most blocks along each axis of a grid.
+pub(super) const MAX_GRID: [i64; 3] = [(1 << 31) - 1, 65535, 65535];
+
+impl Machine<'_> {
+    pub(super) fn intrinsic(&mut self, intrinsic: &Intrinsic, operands: &[Expr], call: &Expr) -> Value {
+        if let Intrinsic::Opaque { name, synchronizes, tensor_core } = intrinsic {
+            self.trace.tensor_cores |= tensor_core;
+            return Value::Scalar(self.unfollowed(&format!("`{name}`"), operands, *synchronizes, call.span));
+        }
+        let arguments: Vec<Sym> = operands.iter().map(|operand| self.eval_scalar(operand)).collect();
+        let first = arguments.first().copied().unwrap_or(Sym::ZERO);
+        Value::Scalar(match intrinsic {
+            Intrinsic::Builtin(builtin) => self.builtin(*builtin),
+            Intrinsic::Barrier(scope) => {
+                self.emit(EventKind::Barrier(*scope), call.span);
+                for id in 0..self.trace.buffers.len() {
+                    if self.trace.buffers[id].space == Space::Shared {
+                        self.invalidate(id as u32);
+                    }
+                }
+                self.common_value(*scope, "a vote")
+            }
+            Intrinsic::Shuffle { broadcast } => self.shuffle(*broadcast, &arguments, call.span),
+            Intrinsic::Collective(scope) => {
+                self.emit(
+                    if *scope == Scope::Warp { EventKind::Exchange } else { EventKind::Barrier(*scope) },
+                    call.span,
+                );
+                self.common_value(*scope, "a vote")
+            }
+            Intrinsic::LaneMask => {
+                let low_half = self.trace.arena.as_int(first) == Some(0xffff_ffff)
+                    || self.trace.arena.as_int(first) == Some(-1) && operands[0].ty == Type::UNSIGNED;
+                if low_half {
+                    self.note_width(operands[0].span, WidthAssumptionKind::Mask);
+                }
+                first
+            }
+            Intrinsic::Atomic(op) => {
+                let (location, operand) = (self.at(first), arguments.last().copied().unwrap_or(Sym::ZERO));
+                if *op == AtomicOp::Add {
+                    self.count_flops(&call.ty, 1, call.span);
+                }
+                self.store(location, &call.ty, Value::Scalar(operand), Some(*op), call.span);
+                self.unknown("the result of an atomic operation")
+            }
+            Intrinsic::Math(op) => self.math(op, &arguments, &call.ty, call.span),
+            Intrinsic::Abort => {
+                // Only the host's flow is cut. A trap ends the whole launch, so no thread goes on without the others.
+                if self.host.is_some() {
+                    self.jump(JumpKind::Exit, None, call.span);
+                }
+                Sym::ZERO
+            }
+            Intrinsic::Host(kind) => self.runtime_call(*kind, &arguments, call.span),
+            Intrinsic::Inert | Intrinsic::Opaque { .. } => {
+                self.trace.prints |= self.probing == 0;
+                self.unknown("the result of a library call")
+            }
+        })
+    }
+
+    fn builtin(&mut self, builtin: Builtin) -> Sym {
+        if let Err(at) = self.trace.builtins.binary_search(&builtin) {
+            self.trace.builtins.insert(at, builtin);
+        }
+        match builtin {
+            Builtin::ThreadIdx(axis) => self.thread_index(axis),
+            Builtin::BlockIdx(axis) => {
+                let most = self.trace.arena.bounds(self.trace.grid[axis as usize]).1.clamp(1, MAX_GRID[axis as usize]);
+                self.trace.arena.var(Var::Block(axis), Deps::block(axis), (0, most - 1))
+            }
+            Builtin::BlockDim(axis) => self.trace.arena.int(self.trace.block.dims[axis as usize].into()),
+            Builtin::GridDim(axis) => self.trace.grid[axis as usize],
+            Builtin::WarpSize => self.trace.arena.int(self.trace.warp_size.into()),
+        }
+    }
+
+    /// An unknown value on which the threads of a warp, or of a block, agree.
+    fn common_value(&mut self, scope: Scope, reason: &str) -> Sym {
+        let mut key = self.counters();
+        key.extend(self.trace.arena.find(Var::Block(warplens_ir::Axis::X)));
+        if scope == Scope::Warp {
+            key.push(self.trace.arena.floor(self.thread, self.trace.warp_size.into()));
+        }
+        self.trace.arena.unknown(reason, &key)
+    }
+
+    fn shuffle(&mut self, broadcast: bool, arguments: &[Sym], span: Span) -> Sym {
+        self.emit(EventKind::Exchange, span);
+        self.work += 2.0;
+        let [value, lane, ref width @ ..] = *arguments else { return self.unknown("a shuffle") };
+        let (arena, warp_size) = (&mut self.trace.arena, i64::from(self.trace.warp_size));
+        let width = width.first().map_or(Some(warp_size), |&width| arena.as_int(width));
+        if !arena.has(value, Deps::THREAD) {
+            return value;
+        }
+        let (Some(width @ 1..), true, false) = (width, broadcast, arena.has(lane, Deps::THREAD)) else {
+            let mut key = self.counters();
+            key.extend([self.thread, value]);
+            return self.trace.arena.unknown("a shuffle", &key);
+        };
+        if width > 32 && matches!(arena.as_int(lane), Some(0 | 31)) && self.splits_threads_by_32() {
+            self.note_width(span, WidthAssumptionKind::SourceLane);
+        }
+        // Each lane gets what the source lane computed, which is this value at that lane's thread index.
+        let arena = &mut self.trace.arena;
+        let (group, lane) = (arena.floor(self.thread, width), arena.modulo(lane, width));
+        let mut source = arena.add_scaled(lane, group, width);
+        let mut replacements = Vec::new();
+        for (axis, side) in warplens_ir::Axis::ALL.into_iter().zip(self.trace.block.dims) {
+            let Some(index) = arena.find(Var::Thread(axis)) else { continue };
+            replacements.push((index, arena.modulo(source, side.into())));
+            source = arena.floor(source, side.into());
+        }
+        arena.substitute(value, &replacements)
+    }
+
+    /// Whether the kernel has so far computed a lane number within a group of 32.
+    fn splits_threads_by_32(&mut self) -> bool {
+        let arena = &mut self.trace.arena;
+        let by = arena.int(32);
+        let x = arena.find(Var::Thread(warplens_ir::Axis::X));
+        x.into_iter().chain([self.thread]).any(|index| arena.contains(&Node::Op(Op::Mod, index, by)))
+    }
+
+    pub(super) fn note_narrowed_vote(&mut self, operand: &Expr, to: &Type) {
+        if matches!(operand.kind, ExprKind::Intrinsic(Intrinsic::Collective(Scope::Warp), _))
+            && operand.ty == Type::SIZE
+            && matches!(to, Type::Int { bytes: 4, .. })
+        {
+            self.note_width(operand.span, WidthAssumptionKind::Ballot);
+        }
+    }
+
+    fn note_width(&mut self, span: Span, kind: WidthAssumptionKind) {
+        let wide = self.trace.warp_size > 32 && self.trace.block.threads() > 32;
+        if wide && !span.is_built_in() && self.trace.width_assumptions.iter().all(|known| known.span != span) {
+            self.trace.width_assumptions.push(WidthAssumption { span, kind });
+        }
+    }
+
+    fn math(&mut self, op: &MathOp, arguments: &[Sym], ty: &Type, span: Span) -> Sym {
+        let arena = &mut self.trace.arena;
+        let constants: Option<Vec<f64>> = arguments.iter().map(|&argument| arena.as_float(argument)).collect();
+        if let Some(result) = constants.filter(|_| ty.is_float()).and_then(|constants| fold(op, &constants)) {
+            return arena.float(result);
+        }
+        let (name, work) = match (op, arguments) {
+            (MathOp::Abs, &[value]) if ty.is_integer() => {
+                let negated = arena.scale(value, -1);
+                return arena.op(Op::Max, value, negated);
+            }
+            (MathOp::Fma, &[a, b, c]) => {
+                let product = self.binary(BinaryOp::Mul, a, b, ty, span);
+                return self.binary(BinaryOp::Add, product, c, ty, span);
+            }
+            (MathOp::Heavy(name), _) => (&**name, 16.0),
+            (MathOp::Light(name), _) => (&**name, 1.0),
+            (MathOp::Ceil, _) => ("ceil", 1.0),
+            (MathOp::Floor, _) => ("floor", 1.0),
+            _ => ("abs", 1.0),
+        };
+        let result = arena.function(&format!("`{name}`"), arguments);
+        self.work += work;
+        if matches!(op, MathOp::Heavy(_)) {
+            self.count_flops(ty, 1, span);
+        }
+        result
+    }
+}
+
+/// The functions that size grids and blocks.
+fn fold(op: &MathOp, arguments: &[f64]) -> Option<f64> {
+    match (op, arguments) {
+        (MathOp::Ceil, [x]) => Some(x.ceil()),
+        (MathOp::Floor, [x]) => Some(x.floor()),
+        (MathOp::Abs, [x]) => Some(x.abs()),
+        (MathOp::Heavy(name), [x]) if &**name == "sqrt" => Some(x.sqrt()),
+        (MathOp::Heavy(name), [x]) if &**name == "log2" => Some(x.log2()),
+        (MathOp::Heavy(name), [x, y]) if &**name == "pow" => Some(x.powf(*y)),
+        _ => None,
+    }
+}

@@ -1,0 +1,181 @@
+//! Starts a kernel: its parameters take their values from the launch, or become symbols.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use warplens_gpu::Gpu;
+use warplens_ir::{Axis, Kernel, Name, Type, VarId};
+
+use super::intrinsic::MAX_GRID;
+use super::locals::{Cell, size_of};
+use super::{MAX_STEPS, Machine, Value};
+use crate::facts::Space;
+use crate::launch::{Argument, LaunchShape, Size};
+use crate::shape::block_shape;
+use crate::sym::{ANY_VALUE, Deps, Sym, UNBOUNDED};
+use crate::trace::Trace;
+
+/// A parameter with more fields than this is kept as one unknown.
+const MAX_FIELDS: usize = 256;
+
+/// Runs a kernel under one launch.
+pub fn trace(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Trace {
+    let program = &kernel.program;
+    let block = block_shape(kernel, shape, gpu);
+    let mut entry =
+        Entry { machine: Machine::new(program, block, gpu.warp_size()), shape, unknowns: Default::default() };
+    let parameters = &program.function(program.entry).parameters;
+    entry.fix_unknowns(parameters);
+    for (at, &parameter) in parameters.iter().enumerate() {
+        entry.bind(parameter, shape.arguments.get(at).unwrap_or(&Argument::Unknown));
+    }
+    entry.set_grid();
+    let mut machine = entry.machine;
+    machine.run(&program.function(program.entry).body);
+    if machine.exhausted() {
+        machine.skip(kernel.name_span, &format!("the kernel takes over {MAX_STEPS} steps to analyse"));
+        // What ran before the budget ended may have lost the conditions and loops that came with it.
+        machine.trace.events.clear();
+        machine.trace.loops.clear();
+        machine.trace.local_indexing.clear();
+        machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
+    }
+    machine.trace
+}
+
+struct Entry<'a> {
+    machine: Machine<'a>,
+    shape: &'a LaunchShape,
+    /// The launch's unknowns, by their number.
+    unknowns: FxHashMap<u32, Sym>,
+}
+
+impl Entry<'_> {
+    /// An unknown that is a side of the block, or that the user assumes, has that value wherever the launch uses it.
+    fn fix_unknowns(&mut self, parameters: &[VarId]) {
+        let Machine { trace, symbols, program, .. } = &mut self.machine;
+        for (size, side) in self.shape.block.iter().flatten().zip(trace.block.dims) {
+            if let Size::Unknown(id, _) = size {
+                self.unknowns.insert(*id, trace.arena.int(side.into()));
+            }
+        }
+        for (name, value) in &self.shape.assumed {
+            let value = trace.arena.int(*value);
+            symbols.insert(name.clone(), value);
+            let at = parameters.iter().position(|&id| program.variable(id).name == *name);
+            if let Some(Argument::Int(Size::Unknown(id, _))) = at.and_then(|at| self.shape.arguments.get(at)) {
+                self.unknowns.insert(*id, value);
+            }
+        }
+    }
+
+    fn import(&mut self, size: &Size) -> Sym {
+        let mut import_all = |sizes: &[Size]| sizes.iter().map(|size| self.import(size)).collect::<Vec<Sym>>();
+        let parts = match size {
+            Size::Known(_) => Vec::new(),
+            Size::Unknown(_, parts) | Size::Sum(parts) | Size::Product(parts) => import_all(parts),
+            Size::Op(_, sides) => import_all(&sides[..]),
+        };
+        let arena = &mut self.machine.trace.arena;
+        match size {
+            Size::Known(value) => arena.int(*value),
+            Size::Unknown(id, _) => *self.unknowns.entry(*id).or_insert_with(|| match parts[..] {
+                [] => arena.size("".into(), ANY_VALUE),
+                _ => arena.function(&format!("size {id} of the launch"), &parts),
+            }),
+            Size::Sum(_) => parts.into_iter().fold(Sym::ZERO, |total, part| arena.add(total, part)),
+            Size::Product(_) => parts.into_iter().fold(Sym::ONE, |total, part| arena.mul(total, part)),
+            Size::Op(op, _) => arena.op(*op, parts[0], parts[1]),
+        }
+    }
+
+    fn bind(&mut self, parameter: VarId, argument: &Argument) {
+        let variable = self.machine.program.variable(parameter);
+        let mut leaves = Vec::new();
+        list_leaves(&variable.name, &variable.ty, 0, &mut leaves);
+        if leaves.len() > MAX_FIELDS {
+            leaves = vec![(variable.name.clone(), &variable.ty, 0)];
+        }
+        let cell = |(name, ty, offset): (Name, &Type, u64)| {
+            let given = match argument {
+                Argument::Struct(fields) => fields.iter().find(|field| field.0 == offset).map(|field| &field.1),
+                scalar => Some(scalar).filter(|_| !variable.ty.is_aggregate()),
+            };
+            let whole = (!variable.ty.is_aggregate()).then_some(parameter);
+            Cell { offset: offset as i64, size: size_of(ty), value: self.leaf(name, ty, given, whole) }
+        };
+        let mut cells: Vec<Cell> = leaves.into_iter().map(cell).collect();
+        cells.sort_by_key(|cell| cell.offset);
+        // The members of a union overlap, and the first stands for them all.
+        cells.dedup_by(|later, earlier| later.offset < earlier.offset + earlier.size);
+        self.machine.declare(parameter, Some(Value::Cells(Rc::new(cells))));
+    }
+
+    fn leaf(&mut self, name: Name, ty: &Type, given: Option<&Argument>, variable: Option<VarId>) -> Sym {
+        if *ty == Type::Pointer {
+            let buffer = self.machine.new_buffer(name, Space::Global, variable);
+            let Some(Argument::Pointer { allocation, offset }) = given else {
+                return self.machine.buffer_address(buffer, Sym::ZERO);
+            };
+            self.machine.trace.buffers[buffer as usize].allocation = Some(*allocation);
+            let offset = self.import(offset);
+            return self.machine.buffer_address(buffer, offset);
+        }
+        let assumed = self.shape.assumed.iter().find(|pair| pair.0 == name);
+        let value = match (assumed, given) {
+            (_, Some(Argument::Int(Size::Known(value)))) | (Some((_, value)), _) if ty.is_integer() => {
+                self.machine.trace.arena.int(*value)
+            }
+            (_, Some(Argument::Int(size))) if ty.is_integer() => self.import(size),
+            _ => self.machine.trace.arena.size(name.clone(), bounds_of(ty)),
+        };
+        self.machine.trace.arena.set_name(value, name);
+        value
+    }
+
+    fn set_grid(&mut self) {
+        for axis in Axis::ALL {
+            let at = axis as usize;
+            let given = self.shape.grid.as_ref().map(|grid| self.import(&grid[at]));
+            let arena = &mut self.machine.trace.arena;
+            let name: Name = format!("gridDim.{}", axis.name()).into();
+            let usable = |&sym: &Sym| arena.bounds(sym).1 >= 1 && !arena.has(sym, Deps::POINTER);
+            let side = given.filter(usable).unwrap_or_else(|| arena.size(name.clone(), (1, MAX_GRID[at])));
+            arena.tighten(side, (1, UNBOUNDED));
+            if arena.show(side).is_none() {
+                arena.set_name(side, name);
+            }
+            self.machine.trace.grid[at] = side;
+        }
+        self.machine.trace.dynamic_shared = match &self.shape.shared_bytes {
+            Some(size) => Some(self.import(size)),
+            None => self.shape.block.as_ref().map(|_| Sym::ZERO),
+        };
+    }
+}
+
+fn bounds_of(ty: &Type) -> (i64, i64) {
+    match ty {
+        Type::Bool => (0, 1),
+        Type::Int { signed: false, .. } => (0, UNBOUNDED),
+        _ => ANY_VALUE,
+    }
+}
+
+/// The scalars in a type, with the names by which the source reaches them.
+fn list_leaves<'t>(name: &Name, ty: &'t Type, offset: u64, leaves: &mut Vec<(Name, &'t Type, u64)>) {
+    match ty {
+        _ if leaves.len() > MAX_FIELDS => {}
+        Type::Struct(layout) => {
+            for field in &layout.fields {
+                list_leaves(&format!("{name}.{}", field.name).into(), &field.ty, offset + field.offset, leaves);
+            }
+        }
+        Type::Array(element, Some(length @ ..=8)) if element.size().is_some() => {
+            for at in 0..*length {
+                list_leaves(&format!("{name}[{at}]").into(), element, offset + at * size_of(element) as u64, leaves);
+            }
+        }
+        _ => leaves.push((name.clone(), ty, offset)),
+    }
+}

@@ -1,0 +1,253 @@
+//! Runs a program once, on symbols in place of thread indices and sizes. Kernels and host code share it.
+//!
+//! Execution is predicated, as on the GPU: both arms of a branch run, each under its condition, and a write becomes
+//! `condition ? new : old`. A `return` or `break` only narrows the conditions of the code after it.
+
+mod calls;
+mod expr;
+mod host;
+mod induction;
+mod intrinsic;
+mod kernel;
+mod locals;
+mod loops;
+mod memory;
+mod reduction;
+mod stmt;
+mod transfers;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use warplens_base::Span;
+use warplens_ir::{Axis, FunctionId, Name, Program, Skipped, VarId};
+
+pub use host::find_launches;
+pub use kernel::trace;
+
+use crate::facts::BlockShape;
+use crate::sym::{Arena, Deps, Sym, Var};
+use crate::trace::{Context, Event, EventKind, Guard, Origin, Trace};
+use locals::{Cell, Local};
+
+/// The expressions and statements that one run may execute. The largest real kernels take a tenth of it.
+pub const MAX_STEPS: u32 = 600_000;
+/// The symbolic values that one run may make.
+const MAX_VALUES: usize = 400_000;
+const MAX_EVENTS: usize = 20_000;
+const MAX_CALL_DEPTH: usize = 48;
+const MAX_GUARDS: usize = 200;
+
+#[derive(Clone, Debug)]
+enum Value {
+    /// A number or a pointer, or a whole struct of which nothing is known but where it came from.
+    Scalar(Sym),
+    Cells(Rc<Vec<Cell>>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum JumpKind {
+    Break,
+    Continue,
+    Return,
+    /// Leaves the kernel or the program.
+    Exit,
+}
+
+/// Some threads left the normal flow, and have not yet rejoined it.
+struct Jump {
+    kind: JumpKind,
+    context: Arc<Context>,
+    value: Option<Value>,
+    span: Span,
+}
+
+struct Machine<'a> {
+    program: &'a Program,
+    trace: Trace,
+    /// Present while host code runs.
+    host: Option<host::Host>,
+    context: Arc<Context>,
+    locals: Vec<Local>,
+    /// The earlier contents of variables, kept while a loop is probed.
+    journal: Vec<(VarId, Local)>,
+    probing: u32,
+    declarations: u32,
+    stack: Vec<FunctionId>,
+    jumps: Vec<Jump>,
+    /// The values of the enclosing `+=` and its relatives.
+    current: Vec<Value>,
+    /// The user's call that the running built-in function stands for.
+    built_in_call: Option<Span>,
+    variable_buffers: FxHashMap<VarId, u32>,
+    /// Buffers behind pointers that were loaded or not understood.
+    pointer_buffers: FxHashMap<Sym, u32>,
+    symbols: FxHashMap<Name, Sym>,
+    /// The thread's number in its block.
+    thread: Sym,
+    versions: u32,
+    steps: u32,
+    /// A rough count of the instructions run so far.
+    work: f64,
+}
+
+impl<'a> Machine<'a> {
+    fn new(program: &'a Program, block: BlockShape, warp_size: u32) -> Machine<'a> {
+        let trace = Trace {
+            arena: Arena::default(),
+            block,
+            warp_size,
+            grid: [Sym::ONE; 3],
+            dynamic_shared: None,
+            events: Vec::new(),
+            loops: Vec::new(),
+            buffers: Vec::new(),
+            local_indexing: Vec::new(),
+            builtins: Vec::new(),
+            functions: vec![program.entry],
+            shared_variables: Vec::new(),
+            width_assumptions: Vec::new(),
+            skipped: Vec::new(),
+            tensor_cores: false,
+            prints: false,
+            inexact: false,
+        };
+        let mut machine = Machine {
+            program,
+            trace,
+            host: None,
+            context: Arc::default(),
+            locals: vec![Local::default(); program.variables.len()],
+            journal: Vec::new(),
+            probing: 0,
+            declarations: 0,
+            stack: vec![program.entry],
+            jumps: Vec::new(),
+            current: Vec::new(),
+            built_in_call: None,
+            variable_buffers: FxHashMap::default(),
+            pointer_buffers: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            thread: Sym::ZERO,
+            versions: 0,
+            steps: 0,
+            work: 0.0,
+        };
+        let mut stride = 1;
+        for axis in Axis::ALL {
+            let index = machine.thread_index(axis);
+            machine.thread = machine.trace.arena.add_scaled(machine.thread, index, stride);
+            stride *= i64::from(block.dims[axis as usize]);
+        }
+        machine
+    }
+
+    fn thread_index(&mut self, axis: Axis) -> Sym {
+        let last = i64::from(self.trace.block.dims[axis as usize]) - 1;
+        self.trace.arena.var(Var::Thread(axis), Deps::thread(axis), (0, last))
+    }
+
+    /// Counts one step, and says whether the budget allows it.
+    fn step(&mut self) -> bool {
+        self.steps = self.steps.saturating_add(1);
+        if self.trace.arena.values() > MAX_VALUES || self.trace.events.len() > MAX_EVENTS {
+            self.steps = u32::MAX;
+        }
+        !self.exhausted()
+    }
+
+    fn exhausted(&self) -> bool {
+        self.steps > MAX_STEPS
+    }
+
+    fn user_span(&self, span: Span) -> Span {
+        if span.is_built_in() { self.built_in_call.unwrap_or(span) } else { span }
+    }
+
+    fn emit(&mut self, kind: EventKind, span: Span) {
+        if self.probing == 0 && !self.exhausted() {
+            self.trace.events.push(Event { kind, span: self.user_span(span), context: self.context.clone() });
+        }
+    }
+
+    fn skip(&mut self, span: Span, reason: &str) {
+        let skipped = Skipped { span: self.user_span(span), reason: reason.into() };
+        self.trace.inexact = true;
+        if self.probing == 0 && !self.trace.skipped.contains(&skipped) {
+            self.trace.skipped.push(skipped);
+        }
+    }
+
+    /// A value that may differ between threads and between rounds in any way.
+    fn unknown(&mut self, reason: &str) -> Sym {
+        let mut key = self.counters();
+        key.push(self.thread);
+        self.trace.arena.unknown(reason, &key)
+    }
+
+    /// An unknown value that differs between threads only if one of `sources` does.
+    fn unknown_like(&mut self, reason: &str, sources: Deps) -> Sym {
+        let mut key = self.counters();
+        for axis in Axis::ALL {
+            if sources.any(Deps::thread(axis)) {
+                key.push(self.thread_index(axis));
+            }
+            key.extend(self.trace.arena.find(Var::Block(axis)).filter(|_| sources.any(Deps::block(axis))));
+        }
+        self.trace.arena.unknown(reason, &key)
+    }
+
+    fn counters(&self) -> Vec<Sym> {
+        self.context.loops.iter().map(|&id| self.trace.loops[id as usize].counter).collect()
+    }
+
+    /// Whether any thread can be here.
+    fn reachable(&self) -> bool {
+        self.context.guards.last().is_none_or(|guard| guard.condition != Sym::FALSE)
+    }
+
+    /// Goes on with only the threads for which the condition holds.
+    fn assume(&mut self, condition: Sym, origin: Origin, span: Span) {
+        if !self.reachable() {
+            return;
+        }
+        let span = self.user_span(span);
+        for part in self.trace.arena.conjuncts(condition) {
+            let condition = match self.decided(part) {
+                Some(true) => continue,
+                Some(false) => Sym::FALSE,
+                None if self.context.guards.len() > MAX_GUARDS => {
+                    self.steps = u32::MAX;
+                    Sym::FALSE
+                }
+                None => part,
+            };
+            Arc::make_mut(&mut self.context).guards.push(Guard { condition, origin, span });
+            if condition == Sym::FALSE {
+                return;
+            }
+        }
+    }
+
+    /// Whether the guards in force settle a condition.
+    fn decided(&mut self, condition: Sym) -> Option<bool> {
+        if let Some(value) = self.trace.arena.as_int(condition) {
+            return Some(value != 0);
+        }
+        let guards = &self.context.guards;
+        let holds = |part: Sym| guards.iter().any(|guard| guard.condition == part);
+        let parts = self.trace.arena.conjuncts(condition);
+        if parts.iter().all(|&part| holds(part)) {
+            return Some(true);
+        }
+        let arena = &mut self.trace.arena;
+        (parts.iter().any(|&part| holds(arena.not(part))) || holds(arena.not(condition))).then_some(false)
+    }
+
+    /// The guards of `context` after the first `from`, as one condition.
+    fn guards_since(&mut self, context: &Context, from: usize) -> Sym {
+        let parts: Vec<Sym> = context.guards.iter().skip(from).map(|guard| guard.condition).collect();
+        self.trace.arena.all(&parts)
+    }
+}

@@ -1,0 +1,119 @@
+//! Chooses the block shape: from the launch where it gives one, and otherwise by a guess that says what it rests on.
+
+use warplens_gpu::Gpu;
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{Axis, Builtin, Expr, ExprKind, Intrinsic, Kernel, PlaceKind, StmtKind, Storage, Type, VarId};
+
+use crate::facts::{BlockShape, BlockSource};
+use crate::launch::LaunchShape;
+
+const MAX_THREADS: u32 = 1024;
+const TYPICAL_THREADS: u32 = 256;
+
+pub fn block_shape(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> BlockShape {
+    let side = |axis: usize| u32::try_from(shape.block.as_ref()?[axis].known()?).ok();
+    let given = [0, 1, 2].map(side);
+    if let [Some(x), Some(y), Some(z)] = given
+        && is_valid([x, y, z])
+    {
+        return BlockShape { dims: [x, y, z], source: BlockSource::Launch };
+    }
+    if let Some(dims) = shape.annotated_block.filter(|&dims| is_valid(dims)) {
+        return BlockShape { dims, source: BlockSource::Annotation };
+    }
+    let given = if is_valid(given.map(|side| side.unwrap_or(1))) { given } else { [None; 3] };
+    let usage = Usage::of(kernel);
+    let fill = |threads: u32, sides: [Option<u32>; 3]| complete(sides, usage.used, threads, gpu.warp_size());
+    let inferred = [0, 1, 2].map(|axis| given[axis].or(usage.extents[axis]));
+    let bound =
+        kernel.launch_bounds.map(|bounds| bounds.max_threads).filter(|threads| (1..=MAX_THREADS).contains(threads));
+    let all_inferred = (0..3).all(|axis| inferred[axis].is_some() || !usage.used[axis]) && inferred != given;
+    let guesses = [
+        bound.map(|threads| (fill(threads, given), BlockSource::LaunchBounds)),
+        all_inferred.then(|| (fill(TYPICAL_THREADS, inferred), BlockSource::Inferred)),
+        Some((fill(TYPICAL_THREADS, given), BlockSource::Assumed)),
+    ];
+    let best = guesses.into_iter().flatten().find(|guess| is_valid(guess.0));
+    let (dims, source) = best.unwrap_or(([TYPICAL_THREADS, 1, 1], BlockSource::Assumed));
+    BlockShape { dims, source }
+}
+
+fn is_valid(dims: [u32; 3]) -> bool {
+    (1..=MAX_THREADS).contains(&dims.into_iter().fold(1u32, u32::saturating_mul))
+}
+
+/// Spreads `threads` over the sides that are not given: a warp's worth along x, and the rest along the next axis used.
+fn complete(sides: [Option<u32>; 3], used: [bool; 3], threads: u32, warp_size: u32) -> [u32; 3] {
+    let mut left = (threads / sides.iter().flatten().fold(1u32, |all, &side| all.saturating_mul(side.max(1)))).max(1);
+    let open = |axis: usize| sides[axis].is_none() && (axis == 0 || used[axis]);
+    [0, 1, 2].map(|axis| {
+        let side = match sides[axis] {
+            Some(side) => return side,
+            None if !open(axis) => return 1,
+            None if !(axis + 1..3).any(open) => left,
+            None => left.min(if axis == 0 { warp_size } else { 4 }),
+        };
+        left = (left / side).max(1);
+        side
+    })
+}
+
+/// How a kernel uses `threadIdx`.
+#[derive(Default)]
+struct Usage {
+    used: [bool; 3],
+    /// The shortest side of a shared array that the axis alone indexes.
+    extents: [Option<u32>; 3],
+}
+
+impl Usage {
+    fn of(kernel: &Kernel) -> Usage {
+        let (program, mut usage) = (&kernel.program, Usage::default());
+        let mut copies: Vec<(VarId, Axis)> = Vec::new();
+        for function in &program.functions {
+            visit::stmt(&function.body, &mut |node| match node {
+                // A toolkit function such as `thread_rank` reads all three axes, whatever the block is.
+                Node::Expr(expr) if !function.span.is_built_in() => {
+                    if let ExprKind::Intrinsic(Intrinsic::Builtin(Builtin::ThreadIdx(axis)), _) = expr.kind {
+                        usage.used[axis as usize] = true;
+                    }
+                }
+                Node::Stmt(stmt) => {
+                    if let StmtKind::Declare(id, Some(value)) = &stmt.kind {
+                        copies.extend(axis_of(value, &copies).map(|axis| (*id, axis)));
+                    }
+                }
+                Node::Place(place) => {
+                    if let PlaceKind::Index(array, index) = &place.kind
+                        && array.variable().is_some_and(|id| program.variable(id).storage == Storage::Shared)
+                        && let (Type::Array(_, Some(length)), Some(axis)) = (&array.ty, axis_of(index, &copies))
+                    {
+                        // A side such as 33 is 32 and its padding.
+                        let side =
+                            u32::try_from(if *length > 8 { length / 8 * 8 } else { *length }).unwrap_or(u32::MAX);
+                        let extent = &mut usage.extents[axis as usize];
+                        *extent = Some(extent.map_or(side, |known| known.min(side)));
+                    }
+                }
+                Node::Expr(_) => {}
+            });
+        }
+        // In one dimension, an array of a warp's size or less holds partial results, not an element for each thread.
+        if !usage.used[1] && usage.extents[0].is_some_and(|side| side <= 32) {
+            usage.extents[0] = None;
+        }
+        usage
+    }
+}
+
+fn axis_of(expr: &Expr, copies: &[(VarId, Axis)]) -> Option<Axis> {
+    match &expr.kind {
+        ExprKind::Intrinsic(Intrinsic::Builtin(Builtin::ThreadIdx(axis)), _) => Some(*axis),
+        ExprKind::Cast(inner) => axis_of(inner, copies),
+        ExprKind::Load(place) => match place.kind {
+            PlaceKind::Var(id) => copies.iter().find(|copy| copy.0 == id).map(|copy| copy.1),
+            _ => None,
+        },
+        _ => None,
+    }
+}
