@@ -6,6 +6,7 @@
 //! Internal to warplens: this crate has no stable API.
 
 pub mod compiler;
+mod lower;
 mod module;
 mod names;
 mod read;

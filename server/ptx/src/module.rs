@@ -193,6 +193,14 @@ impl Operand {
         }
     }
 
+    pub fn symbol(&self) -> Option<SymbolId> {
+        match self {
+            Operand::Symbol(id) => Some(*id),
+            Operand::Offset(base, _) => base.symbol(),
+            _ => None,
+        }
+    }
+
     pub fn each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
         match self {
             Operand::Symbol(id) => visit(*id),
@@ -242,6 +250,32 @@ impl Instruction {
     pub fn access_bytes(&self) -> u32 {
         let vector = self.suffixes().find_map(|word| word.strip_prefix('v')?.parse::<u8>().ok()).unwrap_or(1);
         u32::from(vector) * u32::from(self.scalars().next().map_or(0, Scalar::bytes))
+    }
+
+    /// The registers that it sets.
+    pub fn results(&self) -> &[Operand] {
+        let sets_none = match self.mnemonic() {
+            "bar" | "barrier" => !self.has("red"),
+            "call" | "bra" | "brx" | "nanosleep" | "stackrestore" => true,
+            _ => false,
+        };
+        match self.operands.first() {
+            Some(first @ (Operand::Symbol(_) | Operand::List(_) | Operand::Word(_))) if !sets_none => first.items(),
+            _ => &[],
+        }
+    }
+
+    /// The operands that it reads.
+    pub fn sources(&self) -> &[Operand] {
+        &self.operands[usize::from(!self.results().is_empty())..]
+    }
+
+    /// The base and the offset of its operand in brackets.
+    pub fn address(&self) -> Option<(&Operand, i64)> {
+        self.operands.iter().find_map(|operand| match operand {
+            Operand::Address(base, offset) => Some((&**base, *offset)),
+            _ => None,
+        })
     }
 
     /// The function that a `call` names, unless it calls through a register.

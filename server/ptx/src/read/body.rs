@@ -22,6 +22,8 @@ struct Labels<'a> {
 struct Body<'a> {
     instructions: Vec<Instruction>,
     labels: Vec<Labels<'a>>,
+    /// The lists of labels that `brx.idx` picks from.
+    tables: FxHashMap<&'a str, Vec<Token<'a>>>,
     locs: Arc<[Loc]>,
     /// For each place, the calls that last led to it. `inlined_at` names only the nearest.
     chains: FxHashMap<Loc, Arc<[Loc]>>,
@@ -55,6 +57,14 @@ impl<'a> Reader<'a> {
                 }
                 _ if self.at_declaration() => self.declaration()?,
                 _ if token.is_directive() || token.text == ";" => self.skip_statement()?,
+                _ if self.ahead(2).text == ".branchtargets" && self.ahead(1).text == ":" => {
+                    self.at += 2;
+                    let mut targets = Vec::new();
+                    while self.eat(".branchtargets") || self.eat(",") {
+                        targets.push(self.name("a label")?);
+                    }
+                    body.tables.insert(token.text, targets);
+                }
                 _ if token.is_name() && self.ahead(1).text == ":" => {
                     self.at += 2;
                     let next = body.instructions.len();
@@ -80,6 +90,14 @@ impl<'a> Reader<'a> {
             let branch = (body.instructions.len(), self.name("a label")?);
             body.innermost().wanted.push(branch);
             self.expect(";").map(|()| Vec::new())?
+        } else if opcode.starts_with("brx.") {
+            let index = self.primary(0)?;
+            self.expect(",")?;
+            let targets = body.tables.get(self.peek().text).ok_or_else(|| self.expected("a list of branch targets"))?;
+            let branches: Vec<_> = targets.iter().map(|&label| (body.instructions.len(), label)).collect();
+            body.innermost().wanted.extend(branches);
+            self.next();
+            self.expect(";").map(|()| vec![index])?
         } else if self.peek().text == "}" {
             return self.expect(";");
         } else {
