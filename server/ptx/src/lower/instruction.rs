@@ -144,6 +144,8 @@ impl<'a> Lowering<'a> {
         let name = instruction.callee().cloned().unwrap_or_else(|| name.into());
         let synchronizes = matches!(instruction.mnemonic(), "mbarrier" | "call");
         let opaque = Intrinsic::Opaque { name: name.clone(), synchronizes, tensor_core };
+        // The casts show that registers are passed by value.
+        let operands = operands.into_iter().map(|operand| self.cast(operand, Type::LONG)).collect();
         let effect = self.statement(StmtKind::Expr(self.intrinsic(opaque, operands, Type::Void)));
         [effect].into_iter().chain(self.set_unknown(registers, &format!("the result of `{name}`"))).collect()
     }

@@ -161,6 +161,7 @@ impl<'a> Lowering<'a> {
         let element = value::storage_type(symbol.scalar);
         let ty = match symbol.space {
             Space::Parameter if cell.bytes > 0 => Type::Int { bytes: cell.bytes, signed: true },
+            Space::Register if symbol.scalar.bytes() == 8 && self.cells.pointers.contains(&cell) => Type::Pointer,
             Space::Register | Space::Parameter => element,
             // Compilers declare arrays as bytes, aligned for their real elements.
             _ if symbol.scalar == Scalar::BYTE
@@ -178,8 +179,12 @@ impl<'a> Lowering<'a> {
             Space::Constant => Storage::Constant,
             Space::Register | Space::Parameter | Space::Local => Storage::Local,
         };
-        let name =
-            if storage == Storage::Local { symbol.name.to_string() } else { Signature::demangle(&symbol.name).name };
+        let name = match symbol.space {
+            // With no name of its own, a value is shown in messages as a formula in the parameters.
+            Space::Register if ty != Type::Pointer => String::new(),
+            Space::Register | Space::Parameter | Space::Local => symbol.name.to_string(),
+            _ => Signature::demangle(&symbol.name).name,
+        };
         let id = self.new_variable(&name, ty);
         let (span, variable) = (self.span_of(&symbol.bytes), &mut self.variables[id.0 as usize]);
         (variable.span, variable.storage, variable.align) = (span, storage, symbol.align);

@@ -189,3 +189,107 @@ impl Builder<'_> {
         (block.header == Some(header) && !self.graph.is_inside(exit, header)).then_some((latch, exit))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Module;
+
+    const MAX_VISITS: usize = 60;
+
+    fn mix(seed: u64, index: usize) -> usize {
+        let value = (seed ^ (index as u64) << 32).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((value ^ value >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as usize
+    }
+
+    fn random_function(seed: u64) -> String {
+        let count = 3 + mix(seed, 0) % 12;
+        let block = |at: usize| {
+            let random = |salt: usize| mix(seed, 8 * at + salt + 1);
+            let ahead = |salt| at + 1 + random(salt) % (count - at);
+            let end = match random(0) % 10 {
+                0..5 => format!("@p bra L{};", ahead(1)),
+                5..7 => format!("@p bra L{};", random(1) % (at + 1)),
+                7 => format!("bra L{};", random(1) % (count + 1)),
+                8 => format!("T{at}: .branchtargets L{}, L{}, L{}; brx.idx p, T{at};", at + 1, ahead(1), ahead(2)),
+                _ => String::new(),
+            };
+            format!("L{at}: work; {end}\n")
+        };
+        format!(".entry k() {{ .reg .pred p;\n{}L{count}: ret; }}", (0..count).map(block).collect::<String>())
+    }
+
+    /// Runs shapes for one thread, whose choice at each branch follows from the seed.
+    struct Thread<'a> {
+        graph: &'a Graph,
+        seed: u64,
+        tested: &'a BTreeSet<usize>,
+        set: BTreeSet<usize>,
+        visits: Vec<usize>,
+    }
+
+    impl Thread<'_> {
+        fn choice(&self, block: usize) -> usize {
+            mix(!self.seed, self.visits.len()) % self.graph.blocks[block].successors.len()
+        }
+
+        /// An error says whether the thread broke out of a loop, or else returned.
+        fn run(&mut self, shapes: &[Shape]) -> Result<(), bool> {
+            shapes.iter().try_for_each(|shape| match shape {
+                Shape::Code(_) if self.visits.len() == MAX_VISITS => Err(false),
+                Shape::Code(block) => {
+                    self.visits.push(*block);
+                    Ok(())
+                }
+                Shape::Branch(block, arms) => self.run(&arms[self.choice(*block)]),
+                Shape::Loop { header, latch, body } => loop {
+                    let ends =
+                        |this: &Self, latch: usize| this.graph.blocks[latch].successors[this.choice(latch)] != *header;
+                    match self.run(body) {
+                        Ok(()) if !latch.is_some_and(|latch| ends(self, latch)) => {}
+                        Err(false) => break Err(false),
+                        _ => break Ok(()),
+                    }
+                },
+                Shape::Flag(block, value) => self.flag(*block, *value),
+                Shape::FlagUnless(block, others) => {
+                    self.flag(*block, !others.iter().any(|each| self.set.contains(each)))
+                }
+                Shape::IfFlag(block, inner) if self.set.contains(block) => self.run(inner),
+                Shape::IfFlag(..) => Ok(()),
+                Shape::Break => Err(true),
+                Shape::Return => Err(false),
+            })
+        }
+
+        fn flag(&mut self, block: usize, value: bool) -> Result<(), bool> {
+            _ = if value && self.tested.contains(&block) { self.set.insert(block) } else { self.set.remove(&block) };
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_thread_visits_the_blocks_that_the_branches_lead_it_to() {
+        let mut structured = 0;
+        for seed in 0..3000 {
+            let text = random_function(seed);
+            let module = Module::read(&text);
+            let Some(graph) = Graph::new(&module.functions[0].instructions) else { continue };
+            let only_returns = |block: usize| graph.blocks[block].successors.is_empty();
+            let Structure { body, flags } = structure(&graph, &only_returns).unwrap();
+            structured += 1;
+            for seed in 0..8 {
+                let thread =
+                    || Thread { graph: &graph, seed, tested: &flags, set: BTreeSet::new(), visits: Vec::new() };
+                let (mut expected, mut actual, mut block) = (thread(), thread(), 0);
+                while !only_returns(block) && expected.visits.len() < MAX_VISITS {
+                    expected.visits.push(block);
+                    block = graph.blocks[block].successors[expected.choice(block)];
+                }
+                _ = actual.run(&body);
+                assert_eq!(actual.visits, expected.visits, "{text}");
+            }
+        }
+        assert!((1000..3000).contains(&structured), "{structured} functions had only loops with one way in");
+    }
+}
