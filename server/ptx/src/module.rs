@@ -292,6 +292,11 @@ impl Module {
         self.functions.iter().filter(|function| function.is_entry)
     }
 
+    /// The paths in its `.file` lines.
+    pub fn source_files(&self) -> impl Iterator<Item = &Name> {
+        self.files.values()
+    }
+
     /// The source of the instruction at a byte of the text, then the calls that were inlined to reach it.
     pub fn source_of(&self, byte: u32) -> Vec<SourceLocation> {
         let function = self.functions.get(self.functions.partition_point(|function| function.bytes.end <= byte));

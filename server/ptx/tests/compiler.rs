@@ -85,7 +85,7 @@ mod running {
         assert_eq!(message(failing), "the compiler failed: k.cu(3): error: no `x`");
         assert!(message(with_script(folder.path(), "true")).ends_with("is it nvcc?"));
         let amd = Job { architecture: "gfx942".into(), ..with_script(folder.path(), "true") };
-        assert_eq!(message(amd), "the compiler was not run: nvcc has no target `gfx942`");
+        assert_eq!(message(amd), "the compiler cannot be used: nvcc has no target `gfx942`");
     }
 
     #[test]

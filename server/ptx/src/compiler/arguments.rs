@@ -13,7 +13,8 @@ pub(super) fn arguments(job: &Job, scratch: &Path) -> Result<Vec<String>, Compil
     let mut arguments = ["-cubin", "-Xptxas=-v", "-w", "-o", "kernels.cubin"].map(String::from).to_vec();
     let number =
         job.architecture.strip_prefix("sm_").filter(|number| number.chars().all(|c| c.is_ascii_alphanumeric()));
-    let number = number.ok_or_else(|| CompileError::Refused(format!("nvcc has no target `{}`", job.architecture)))?;
+    let number =
+        number.ok_or_else(|| CompileError::Unsuitable(format!("nvcc has no target `{}`", job.architecture)))?;
     arguments.push(format!("-arch=sm_{number}"));
 
     let source = std::path::absolute(&job.source).map_err(CompileError::scratch)?;

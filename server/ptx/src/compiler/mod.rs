@@ -42,6 +42,8 @@ pub enum CompileError {
     },
     /// The compiler's first error.
     Failed(String),
+    /// It is not nvcc, or does not know the GPU.
+    Unsuitable(String),
     TimedOut(Duration),
     Cancelled,
     /// The compiler was not run, for this reason.
@@ -49,6 +51,14 @@ pub enum CompileError {
 }
 
 impl CompileError {
+    /// Any other error would be the same for every file.
+    pub fn is_about_the_file(&self) -> bool {
+        match self {
+            CompileError::Failed(_) | CompileError::TimedOut(_) | CompileError::Refused(_) => true,
+            CompileError::CannotStart { .. } | CompileError::Unsuitable(_) | CompileError::Cancelled => false,
+        }
+    }
+
     fn scratch(error: io::Error) -> CompileError {
         CompileError::Refused(format!("its temporary files cannot be set up: {error}"))
     }
@@ -61,6 +71,7 @@ impl fmt::Display for CompileError {
                 write!(f, "cannot run the compiler `{}`: {reason}", compiler.display())
             }
             CompileError::Failed(first) => write!(f, "the compiler failed: {first}"),
+            CompileError::Unsuitable(reason) => write!(f, "the compiler cannot be used: {reason}"),
             CompileError::TimedOut(limit) => write!(f, "the compiler was stopped at its time limit of {limit:?}"),
             CompileError::Cancelled => f.write_str("the compiler was cancelled"),
             CompileError::Refused(reason) => write!(f, "the compiler was not run: {reason}"),
@@ -87,6 +98,9 @@ impl Job {
 
     /// Blocks until the compiler ends, asking `cancelled` every few milliseconds. Nothing is left running or on disk.
     pub fn run(&self, cancelled: &dyn Fn() -> bool) -> Result<Report, CompileError> {
+        if cancelled() {
+            return Err(CompileError::Cancelled);
+        }
         let scratch = tempfile::Builder::new().prefix("warplens").tempdir().map_err(CompileError::scratch)?;
         let log = scratch.path().join("log");
         let mut command = self.command(scratch.path(), &log)?;
@@ -99,10 +113,12 @@ impl Job {
             .map_err(CompileError::scratch)?;
         let log = String::from_utf8_lossy(&bytes);
         if !status.success() {
-            return Err(CompileError::Failed(first_error(&log).unwrap_or_else(|| status.to_string())));
+            let first = first_error(&log).unwrap_or_else(|| status.to_string());
+            let kind = if first.starts_with("nvcc fatal") { CompileError::Unsuitable } else { CompileError::Failed };
+            return Err(kind(first));
         }
         if !log.contains("ptxas") && !scratch.path().join("kernels.cubin").exists() {
-            return Err(CompileError::Failed(format!("`{}` gave no report; is it nvcc?", self.compiler.display())));
+            return Err(CompileError::Unsuitable(format!("`{}` gave no report; is it nvcc?", self.compiler.display())));
         }
         Ok(Report::read(&log))
     }
