@@ -1,0 +1,146 @@
+//! PTX, from nvcc or any other compiler. Its findings stand on instructions, and point back through `.loc`.
+
+use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use warplens_base::{Anchor, Rule, Span};
+use warplens_ir::{Kernel, Name};
+use warplens_ptx::{Bytes, Function, Module, Signature, SourceLocation, Statistics};
+
+use super::{Analyzer, Context, Definition, Front, Places, Unit};
+use crate::paths::{self, Language};
+use crate::text::{Columns, Position, Site, Source};
+use crate::{Error, Notice, Result};
+
+pub(super) struct Ptx;
+
+/// The source line that an instruction was compiled from.
+pub struct Origin {
+    pub location: SourceLocation,
+    /// Absent if that file is not on this machine.
+    pub site: Option<Site>,
+}
+
+struct File {
+    source: Arc<Source>,
+    anchor: Anchor,
+    module: Module,
+    /// The files that `.loc` lines name, where they were found.
+    originals: FxHashMap<Name, Arc<Source>>,
+}
+
+struct Entries {
+    file: Arc<File>,
+    kernels: Vec<std::sync::OnceLock<Arc<Kernel>>>,
+}
+
+impl Analyzer for Ptx {
+    fn load(&self, source: &Arc<Source>, context: &Context, earlier: Option<Unit>) -> Result<Unit> {
+        let module = Module::read(&source.text);
+        let original = |name: &Name| Some((name.clone(), find_original(name, &source.path, context)?));
+        let originals = module.source_files().filter_map(original).collect();
+        // Kernels whose text is unchanged keep their IR, and with it their results and the compiler's figures.
+        let earlier = earlier.and_then(|unit| (unit.front as Box<dyn Any>).downcast::<Entries>().ok());
+        let (anchor, kernels) = match earlier.filter(|earlier| earlier.file.source.text == source.text) {
+            Some(earlier) => (earlier.file.anchor, earlier.kernels),
+            None => (Anchor::fresh(), module.entries().map(|_| Default::default()).collect()),
+        };
+        let file = Arc::new(File { source: source.clone(), anchor, module, originals });
+
+        let mut unit = Unit::empty(vec![source.clone()], file.clone());
+        let definition = |entry: &Function| Definition {
+            name: Signature::demangle(&entry.name).name.into(),
+            identity: format!("ptx {}", entry.name).into(),
+            site: file.site(&entry.name_bytes),
+        };
+        unit.definitions = file.module.entries().map(definition).collect();
+        if let [first, others @ ..] = &file.module.errors[..] {
+            unit.error = Some(Error::in_file(&source.path, &first.message).on_line(first.line));
+            unit.notices = others.iter().map(|error| Notice::new(file.site(&error.bytes), &error.message)).collect();
+        }
+        unit.front = Box::new(Entries { file, kernels });
+        Ok(unit)
+    }
+}
+
+/// Looks where the compiler saw the file, and then beside the PTX. Only source code is ever opened.
+fn find_original(name: &str, ptx: &Path, context: &Context) -> Option<Arc<Source>> {
+    let (path, folder) = (Path::new(name), ptx.parent()?);
+    if Language::of(path).is_none() && !path.extension().is_some_and(|ending| ending == "rs" || ending == "jl") {
+        return None;
+    }
+    let places = [folder.join(path), folder.join(path.file_name()?)];
+    places.iter().find_map(|place| context.files.get(&paths::normalize(place)).ok())
+}
+
+impl File {
+    fn site(&self, bytes: &Bytes) -> Site {
+        Site::new(self.source.clone(), bytes.start as usize..bytes.end as usize)
+    }
+
+    fn entry(&self, kernel: &Kernel) -> Option<&Function> {
+        self.module.entries().find(|entry| entry.name_bytes.start == kernel.name_span.start)
+    }
+}
+
+impl Places for File {
+    fn locate(&self, span: Span) -> Option<Site> {
+        (span.anchor == self.anchor).then(|| self.site(&(span.start..span.end)))
+    }
+
+    /// Of the calls that were inlined, the innermost in the kernel's own folder: not a line of the toolkit's.
+    fn origin(&self, span: Span) -> Option<Origin> {
+        let chain = self.module.source_of(span.start);
+        let folder = Path::new(&*chain.last()?.path).parent()?;
+        let location = chain.iter().find(|place| Path::new(&*place.path).parent() == Some(folder))?.clone();
+        let site =
+            self.originals.get(&location.path).filter(|source| location.line <= source.line_count()).map(|source| {
+                let position = Position { line: location.line - 1, column: location.column.saturating_sub(1) };
+                let (start, end) = (source.offset(position, Columns::Characters), source.line_range(position.line).end);
+                Site::new(source.clone(), start.min(end)..end)
+            });
+        Some(Origin { location, site })
+    }
+
+    fn statistics(&self, kernel: &Kernel) -> Option<Statistics> {
+        self.entry(kernel).map(|entry| self.module.statistics(entry))
+    }
+
+    /// The other rules judge what the programmer wrote, which the compiler has since rearranged.
+    fn suits(&self, rule: Rule) -> bool {
+        use Rule::*;
+        matches!(
+            rule,
+            UncoalescedAccess
+                | MisalignedAccess
+                | BankConflict
+                | ConstantSerialization
+                | AtomicContention
+                | LocalMemoryArray
+                | RegisterSpill
+                | LowOccupancy
+        )
+    }
+}
+
+impl Front for Entries {
+    fn defaults(&self, definition: usize) -> Vec<Arc<Kernel>> {
+        let File { module, anchor, .. } = &*self.file;
+        let lower = |entry| self.kernels[definition].get_or_init(|| Arc::new(module.lower(entry, *anchor))).clone();
+        module.entries().nth(definition).map(lower).into_iter().collect()
+    }
+
+    fn required_block(&self, kernel: &Kernel) -> Option<[u32; 3]> {
+        self.file.entry(kernel)?.required_block
+    }
+
+    fn device_functions(&self, _: &Source) -> Vec<(Name, Span)> {
+        let functions = self.file.module.functions.iter().filter(|function| !function.is_entry);
+        let span = |bytes: &Bytes| Span::new(self.file.anchor, bytes.start, bytes.end);
+        functions
+            .map(|function| (Signature::demangle(&function.name).name.into(), span(&function.name_bytes)))
+            .collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! The roofline plot, with each kernel as the stretch of roof that its intensity spans.
+
+use warplens_gpu::Gpu;
+
+use super::Kernel;
+use super::markup::{Html, html};
+use super::plot::{Axis, Plot};
+use crate::cards::occupancy::gpu_name;
+use crate::cards::{excerpt, figure, span_of};
+use crate::output::count;
+
+const SIZE: [f64; 2] = [960.0, 380.0];
+const LABEL_HEIGHT: f64 = 13.0;
+const LETTER_WIDTH: f64 = 6.8;
+const MOST_IN_A_STACK: u32 = 8;
+
+struct Mark<'a> {
+    kernel: &'a Kernel<'a>,
+    intensity: [f64; 2],
+    gflops: [f64; 2],
+    ridge: f64,
+}
+
+/// Nothing if the GPU's rates are not known.
+pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
+    let (peak, bandwidth) = (gpu.fp32_gflops?, gpu.bandwidth_gb_s?);
+    let own: Vec<&Kernel> = kernels.iter().filter(|kernel| kernel.report.run.gpu() == gpu).collect();
+    let marks: Vec<Mark> = own.iter().filter_map(|kernel| Mark::new(kernel, bandwidth)).collect();
+    let plot = axes(&marks, peak, bandwidth);
+    let roof = |class, name: &str, peak: f64, lift: f64| {
+        let ([left, right], ridge) = (plot.x.range, peak / bandwidth);
+        let line = plot.line(class, [(left, left * bandwidth), (ridge, peak), (right, peak)]);
+        let label = format!("{name} {} GFLOP/s, ridge at {}", figure(peak), figure(ridge));
+        html!("{}<text class='end' x='{}' y='{}'>{}</text>", line, plot.x(right) - 4.0, plot.y(peak) - lift, label)
+    };
+    let left_out = Some(own.len() - marks.len()).filter(|&number| number > 0);
+    let left_out =
+        left_out.map(|number| format!(" Not drawn: {} with no FLOPs or no global traffic.", count(number, "kernel")));
+    Some(html!(
+        "<figure class='roofline'><h2>Roofline on {}</h2><div class='wide'>\
+         <svg viewBox='0 0 {} {}' role='group' aria-label='Roofline'>{}{}{}{}</svg></div>\
+         <figcaption>The slope is the memory's {} GB/s. Each kernel runs from \u{25cb}, if every request reaches DRAM, \
+         to \u{25cf}, if each byte is fetched once. These are upper bounds, and tensor-core work is not counted.{}\
+         </figcaption></figure>\n",
+        gpu_name(gpu),
+        SIZE[0],
+        SIZE[1],
+        plot.frame(),
+        gpu.fp64_gflops.map(|peak| roof("roof double", "FP64", peak, -14.0)),
+        roof("roof", "FP32", peak, 8.0),
+        draw(&marks, &plot),
+        figure(bandwidth),
+        left_out,
+    ))
+}
+
+impl<'a> Mark<'a> {
+    fn new(kernel: &'a Kernel, bandwidth: f64) -> Option<Mark<'a>> {
+        let roofline = &kernel.report.roofline;
+        let intensity = roofline.intensity.filter(|ends| ends.iter().all(|end| end.is_normal()))?;
+        let ridge = roofline.ridge?;
+        Some(Mark { kernel, intensity, gflops: intensity.map(|end| end.min(ridge) * bandwidth), ridge })
+    }
+}
+
+/// Whole powers of ten around the kernels and the ridge, within reason.
+fn axes(marks: &[Mark], peak: f64, bandwidth: f64) -> Plot {
+    let intensities = || marks.iter().flat_map(|mark| mark.intensity);
+    let left = (intensities().fold(0.2, f64::min) * 0.8).log10().floor().max(-3.0);
+    let right = (intensities().fold(5.0 * peak / bandwidth, f64::max) * 1.2).log10().ceil().clamp(left + 1.0, 5.0);
+    let tick = |power: i32| (10f64.powi(power), figure(10f64.powi(power)));
+    let axis = |title: &str, low: f64, high: f64| Axis {
+        title: title.into(),
+        range: [low, high].map(|power| 10f64.powf(power)),
+        logarithmic: true,
+        ticks: (low.ceil() as i32..=high.floor() as i32).map(tick).collect(),
+    };
+    let (bottom, top) = ((bandwidth.log10() + left).floor(), (peak * 2.5).log10());
+    Plot { size: SIZE, x: axis("FLOP per byte", left, right), y: axis("GFLOP/s", bottom, top.max(bottom + 1.0)) }
+}
+
+fn draw(marks: &[Mark], plot: &Plot) -> Html {
+    let mut taken = Vec::new();
+    let one = |mark: &Mark| {
+        let [low, high] = [0, 1].map(|end| (mark.intensity[end], mark.gflops[end]));
+        let bend = (low.0 < mark.ridge && mark.ridge < high.0).then_some((mark.ridge, high.1));
+        let name = format!("{} {}", mark.kernel.number, excerpt(mark.kernel.report.name, 22));
+        html!(
+            "<a href='#kernel-{}'><title>{}: {} FLOP/byte, at most {} GFLOP/s</title>{}{}{}{}</a>",
+            mark.kernel.number,
+            mark.kernel.report.instance,
+            span_of(mark.intensity),
+            span_of(mark.gflops),
+            plot.line("stretch", [low].into_iter().chain(bend).chain([high])),
+            plot.dot("hollow", low),
+            plot.dot("solid", high),
+            label(&name, [plot.x(high.0), plot.y(high.1)], &mut taken),
+        )
+    };
+    marks.iter().map(one).collect()
+}
+
+/// Labels stack above a point, or under it near the top. `taken` has the ends and the height of those so far.
+fn label(name: &str, point: [f64; 2], taken: &mut Vec<[f64; 3]>) -> Option<Html> {
+    let width = LETTER_WIDTH * name.chars().count() as f64;
+    let x = (point[0] - 8.0).max(56.0 + width);
+    let (first, step) =
+        if point[1] < 110.0 { (point[1] + 48.0, LABEL_HEIGHT) } else { (point[1] - 12.0, -LABEL_HEIGHT) };
+    let is_free = |y: &f64| {
+        taken.iter().all(|&[left, right, at]| (at - y).abs() > LABEL_HEIGHT - 0.5 || x < left || right < x - width)
+    };
+    let y = (0..MOST_IN_A_STACK).map(|row| first + step * f64::from(row)).find(is_free)?;
+    taken.push([x - width, x, y]);
+    let leader = html!("<path class='leader' d='M{} {}L{} {}'/>", x + 2.0, y - 4.0, point[0], point[1]);
+    Some(html!("{}<text class='end name' x='{}' y='{}'>{}</text>", leader, x, y, name))
+}
