@@ -1,3 +1,36 @@
-//! The warplens command line.
+//! The warplens command: a command line and a language server, both thin layers over the engine.
 
-fn main() {}
+mod args;
+mod cards;
+mod commands;
+mod html;
+mod lsp;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    /// There are findings, nothing to fix, or something got worse.
+    Flagged = 1,
+    /// Bad usage, bad settings, or a file that could not be read.
+    Failed = 2,
+}
+
+type Outcome = warplens_engine::Result<Status>;
+
+fn main() -> ExitCode {
+    let cli = args::Cli::parse();
+    let status = match warplens_engine::threads::spawn("main", move || commands::run(&cli)).join() {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            output::error(&error);
+            Status::Failed
+        }
+        Err(_) => Status::Failed,
+    };
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,254 @@
+//! The result of analysing some files: immutable, and with every span turned into a place.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use warplens_base::{Finding, Rule, Severity, Span};
+use warplens_gpu::{Gpu, Resources};
+use warplens_ir::{Kernel, Name, Skipped};
+use warplens_warp::{KernelFacts, Launch};
+
+use crate::analyzer::{Places, Shape};
+use crate::judge::Measured;
+use crate::text::{Site, Source};
+use crate::{Config, Edit, Error, Offers};
+
+#[derive(Default)]
+pub struct Analysis {
+    /// The files asked for, and the headers that they reach with something to report, by path.
+    pub files: Vec<FileAnalysis>,
+    /// By the place of the kernel. Some stand in other files: a kernel that is launched here and defined there.
+    pub runs: Vec<Arc<Run>>,
+    /// Every file that the result depends on.
+    pub inputs: BTreeSet<Arc<Path>>,
+    /// The main files of the units that were used.
+    pub units: Vec<Arc<Path>>,
+}
+
+pub struct FileAnalysis {
+    pub path: Arc<Path>,
+    pub config: Arc<Config>,
+    /// Absent if it could not be read.
+    pub source: Option<Arc<Source>>,
+    pub error: Option<Error>,
+    /// By place.
+    pub findings: Vec<Diagnostic>,
+    pub notices: Vec<Notice>,
+    pub device_functions: Vec<(Name, Site)>,
+}
+
+/// A finding in its place, after suppressions and settings.
+#[derive(Clone)]
+pub struct Diagnostic {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub site: Site,
+    /// Where the rule put it, in the terms of the first run's IR.
+    pub span: Span,
+    pub kernel: Option<Name>,
+    /// It stands in the kernel's own text or at its launch, and not in a function that others may call.
+    pub is_in_kernel: bool,
+    pub message: String,
+    pub impact: String,
+    pub suggestion: String,
+    pub related: Vec<(Site, String)>,
+    pub weight: f64,
+    /// Each run that has it, the worst first. A finding about host code alone has none.
+    pub runs: Vec<Arc<Run>>,
+    /// Empty until fixes are asked for.
+    pub offers: Offers,
+    pub(crate) places: Arc<dyn Places>,
+}
+
+/// Something that warplens could not do, which is no fault of the code's: a limit, or a comment it cannot read.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub site: Site,
+    pub message: String,
+}
+
+/// One instantiation of a kernel under one launch, or under none.
+pub struct Run {
+    pub kernel: Arc<Kernel>,
+    pub shape: Shape,
+    pub launch: Option<LaunchSite>,
+    /// The kernel's name in its definition.
+    pub name: Site,
+    pub whole: Site,
+    /// The main file of the unit that the kernel was lowered in.
+    pub unit: Arc<Path>,
+    pub config: Arc<Config>,
+    /// Its launch cannot run and another can, so it serves only to say what is wrong with the launch.
+    pub is_stand_in: bool,
+    pub(crate) outcome: Arc<Outcome>,
+    pub(crate) places: Arc<dyn Places>,
+}
+
+#[derive(Clone)]
+pub struct LaunchSite {
+    pub launch: Arc<Launch>,
+    /// From `<<<` to `>>>`, or the name of the launching call.
+    pub site: Site,
+    /// The main file of the unit that it was found in.
+    pub unit: Arc<Path>,
+    pub(crate) places: Arc<dyn Places>,
+}
+
+/// What is cached of a run. It has spans and no places, so it outlives edits elsewhere.
+pub(crate) struct Outcome {
+    pub facts: KernelFacts,
+    pub findings: Vec<Finding>,
+    pub measured: Option<Measured>,
+}
+
+/// The runs of one instantiation with one block shape.
+pub struct Entry<'a> {
+    /// Never empty.
+    pub runs: Vec<&'a Arc<Run>>,
+}
+
+impl Analysis {
+    pub fn file(&self, path: &Path) -> Option<&FileAnalysis> {
+        self.files.iter().find(|file| *file.path == *path)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.files.iter().flat_map(|file| &file.findings)
+    }
+
+    /// Files that could not be read, and mistakes in the settings, each once.
+    pub fn errors(&self) -> impl Iterator<Item = &Error> {
+        let all = self.files.iter().flat_map(|file| file.config.errors.iter().chain(&file.error));
+        all.collect::<BTreeSet<_>>().into_iter()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Error> {
+        self.files.iter().flat_map(|file| &file.config.warnings).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// The kernels defined in a file, by place.
+    pub fn entries(&self, path: &Path) -> Vec<Entry<'_>> {
+        let first = self.runs.partition_point(|run| run.name.path().as_os_str() < path.as_os_str());
+        Entry::group(self.runs[first..].iter().take_while(|run| run.name.is_in(path)).filter(|run| !run.is_stand_in))
+    }
+
+    /// Whether no kernel's figures have changed.
+    pub fn has_same_runs(&self, other: &Analysis) -> bool {
+        self.runs.iter().map(|run| Arc::as_ptr(&run.outcome)).eq(other.runs.iter().map(|run| Arc::as_ptr(&run.outcome)))
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// The runs must be in the order of [`Analysis::runs`].
+    pub fn group(runs: impl Iterator<Item = &'a Arc<Run>>) -> Vec<Entry<'a>> {
+        let mut entries: Vec<Entry> = Vec::new();
+        for run in runs {
+            let mut siblings = entries.iter_mut().rev().take_while(|entry| entry.run().is_same_kernel(run));
+            let is_alike = |other: &Run| {
+                other.kernel.instance == run.kernel.instance && other.facts().block.dims == run.facts().block.dims
+            };
+            match siblings.find(|entry| is_alike(entry.run())) {
+                Some(entry) => entry.runs.push(run),
+                None => entries.push(Entry { runs: vec![run] }),
+            }
+        }
+        entries
+    }
+
+    /// The run that stands for all: the first whose block is no guess.
+    pub fn run(&self) -> &'a Run {
+        self.runs.iter().find(|run| !run.facts().block.is_guess()).unwrap_or(&self.runs[0])
+    }
+
+    /// Each launch once.
+    pub fn launches(&self) -> Vec<&'a Site> {
+        let mut sites: Vec<_> = self.runs.iter().filter_map(|run| Some(&run.launch.as_ref()?.site)).collect();
+        sites.sort_by_key(|site| site.key());
+        sites.dedup_by_key(|site| site.key());
+        sites
+    }
+}
+
+impl Run {
+    pub fn facts(&self) -> &KernelFacts {
+        &self.outcome.facts
+    }
+
+    /// What the compiler reported, if one has run since the kernel last changed.
+    pub fn measured(&self) -> Option<&Measured> {
+        self.outcome.measured.as_ref()
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.config.gpu
+    }
+
+    /// The place of a span in the kernel or in what it calls.
+    pub fn locate(&self, span: Span) -> Option<Site> {
+        self.places.locate(span)
+    }
+
+    /// Whether both come from one definition.
+    pub fn is_same_kernel(&self, other: &Run) -> bool {
+        self.name.key() == other.name.key() && self.kernel.name == other.kernel.name
+    }
+
+    /// The launch gives a block that no GPU starts, so the figures are for a guessed one.
+    pub(crate) fn cannot_launch(&self) -> bool {
+        self.shape.known_block().is_some() && self.facts().block.is_guess()
+    }
+
+    /// All that was not understood.
+    pub fn skipped(&self) -> impl Iterator<Item = &Skipped> {
+        self.kernel.skipped.iter().chain(&self.facts().skipped)
+    }
+
+    /// What one block asks of a multiprocessor.
+    pub fn resources(&self) -> Resources {
+        let (facts, narrow) = (self.facts(), |bytes: u64| bytes.try_into().unwrap_or(u32::MAX));
+        Resources {
+            threads: facts.block.threads(),
+            registers: facts.registers.count,
+            static_shared: narrow(facts.static_shared),
+            dynamic_shared: narrow(facts.dynamic_shared.unwrap_or(0)),
+            max_threads: self.kernel.launch_bounds.map(|bounds| bounds.max_threads),
+            ..Resources::default()
+        }
+    }
+}
+
+impl LaunchSite {
+    /// The place of a span in the host code.
+    pub fn locate(&self, span: Span) -> Option<Site> {
+        self.places.locate(span)
+    }
+}
+
+impl Notice {
+    pub(crate) fn new(site: Site, message: impl Into<String>) -> Notice {
+        Notice { site, message: message.into() }
+    }
+}
+
+impl Diagnostic {
+    /// The message with its impact and suggestion, for formats that have one field for all three.
+    pub fn full_message(&self) -> String {
+        let impact = if self.impact.is_empty() { String::new() } else { format!(" ({})", self.impact) };
+        let help = if self.suggestion.is_empty() { String::new() } else { format!("\nhelp: {}", self.suggestion) };
+        format!("{}{impact}{help}", self.message)
+    }
+
+    /// Adds the comment that silences this finding, on a line of its own above it.
+    pub fn ignoring_edit(&self) -> Edit {
+        let source = &self.site.source;
+        let line = source.line_range(self.site.line() - 1);
+        let text = &source.text[line.clone()];
+        let indent = &text[..text.len() - text.trim_start().len()];
+        let opener = self.places.comment_opener(line.start);
+        Edit {
+            site: Site::new(source.clone(), line.start..line.start),
+            text: format!("{indent}{opener} warplens: ignore[{}]{}", self.rule.name(), source.line_end()),
+        }
+    }
+}

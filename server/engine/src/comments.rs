@@ -1,0 +1,200 @@
+//! `// warplens:` comments, which silence rules and describe launches.
+
+use std::ops::Range;
+
+use warplens_base::Rule;
+
+use crate::error::did_you_mean;
+use crate::text::Source;
+
+const MARK: &str = "warplens:";
+
+#[derive(Clone, Debug, PartialEq)]
+enum Request {
+    /// No rules means all of them.
+    Ignore(Vec<Rule>),
+    Block([u32; 3]),
+    Assume(Vec<(String, i64)>),
+}
+
+/// What the comments above a kernel say about its launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Annotation {
+    pub block: Option<[u32; 3]>,
+    pub assumed: Vec<(String, i64)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Comments {
+    /// Each request with the line that it applies to: its own if that has code, or else the next that has.
+    requests: Vec<(u32, Request)>,
+    /// Comments that could not be understood, and why.
+    pub mistakes: Vec<(Range<usize>, String)>,
+}
+
+impl Comments {
+    pub fn read(source: &Source) -> Comments {
+        let mut comments = Comments::default();
+        for at in memchr::memmem::find_iter(source.text.as_bytes(), MARK) {
+            let line = source.line_of(at);
+            let whole = source.line_range(line);
+            let Some(code) = code_before_comment(&source.text[whole.start..at]) else { continue };
+            let target = if is_comment_or_blank(code) { next_code_line(source, line) } else { line };
+            match parse(&source.text[at + MARK.len()..whole.end]) {
+                Ok(requests) => comments.requests.extend(requests.into_iter().map(|request| (target, request))),
+                Err(mistake) => comments.mistakes.push((at..whole.end, mistake)),
+            }
+        }
+        comments
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    fn on(&self, lines: std::ops::RangeInclusive<u32>) -> impl Iterator<Item = &Request> {
+        self.requests.iter().filter(move |(line, _)| lines.contains(line)).map(|(_, request)| request)
+    }
+
+    pub fn ignores(&self, rule: Rule, lines: std::ops::RangeInclusive<u32>) -> bool {
+        self.on(lines)
+            .any(|request| matches!(request, Request::Ignore(rules) if rules.is_empty() || rules.contains(&rule)))
+    }
+
+    pub fn annotation(&self, lines: std::ops::RangeInclusive<u32>) -> Annotation {
+        let mut annotation = Annotation::default();
+        for request in self.on(lines) {
+            match request {
+                Request::Block(block) => annotation.block = Some(*block),
+                Request::Assume(values) => annotation.assumed.extend(values.iter().cloned()),
+                Request::Ignore(_) => {}
+            }
+        }
+        annotation
+    }
+}
+
+/// What stands before the comment, if the mark opens one. `#` opens a comment in Python.
+fn code_before_comment(before: &str) -> Option<&str> {
+    let before = before.trim_end();
+    let code = ["//", "/*", "#"].iter().find_map(|opener| before.strip_suffix(opener))?;
+    Some(code.trim_end_matches('/'))
+}
+
+fn is_comment_or_blank(line: &str) -> bool {
+    let line = line.trim();
+    line.is_empty()
+        || line.starts_with("//")
+        || line.starts_with("# ")
+        || (line.starts_with("/*") && line.ends_with("*/"))
+}
+
+fn next_code_line(source: &Source, comment: u32) -> u32 {
+    let mut in_block = false;
+    let mut is_code = |line: &str| {
+        let line = line.trim();
+        let was_in_block = in_block;
+        in_block = (in_block || line.starts_with("/*")) && !line.contains("*/");
+        !(was_in_block || in_block || is_comment_or_blank(line) || line.starts_with("#pragma"))
+    };
+    (comment + 1..source.line_count()).find(|&line| is_code(source.line(line))).unwrap_or(comment)
+}
+
+/// One or more requests. Whatever follows them is the author's reason.
+fn parse(mut text: &str) -> Result<Vec<Request>, String> {
+    let mut requests = Vec::new();
+    loop {
+        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == ',' || c == ';');
+        let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
+        let list = bracketed(rest);
+        requests.push(match (word, &list) {
+            ("ignore", Some((names, _))) => {
+                Request::Ignore(names.iter().map(|name| rule(name)).collect::<Result<_, _>>()?)
+            }
+            ("ignore", None) if !rest.trim_start().starts_with(['[', '(']) => Request::Ignore(Vec::new()),
+            ("block", Some((sizes, _))) => Request::Block(block(sizes)?),
+            ("assume", Some((values, _))) => {
+                Request::Assume(values.iter().map(|v| assumption(v)).collect::<Result<_, _>>()?)
+            }
+            _ if requests.is_empty() => {
+                return Err("expected `ignore[RULE, ...]`, `block(X, Y, Z)` or `assume(NAME = VALUE, ...)`".into());
+            }
+            _ => return Ok(requests),
+        });
+        text = list.map_or("", |(_, rest)| rest);
+    }
+}
+
+fn bracketed(text: &str) -> Option<(Vec<&str>, &str)> {
+    let (inside, rest) = text.trim_start().strip_prefix(['[', '('])?.split_once([']', ')'])?;
+    Some((inside.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(), rest))
+}
+
+/// The rule with this name, or a message that suggests one.
+pub fn rule(name: &str) -> Result<Rule, String> {
+    Rule::from_name(name).ok_or_else(|| {
+        format!("there is no rule `{name}`{}", did_you_mean(name, Rule::ALL.iter().map(|rule| rule.name())))
+    })
+}
+
+fn block(sizes: &[&str]) -> Result<[u32; 3], String> {
+    if !(1..=3).contains(&sizes.len()) {
+        return Err("`block` takes one to three sizes, as in `block(32, 8)`".into());
+    }
+    let mut block = [1; 3];
+    for (slot, size) in block.iter_mut().zip(sizes) {
+        let number = size.parse().ok().filter(|size| (1..=1024).contains(size));
+        *slot = number.ok_or_else(|| format!("the block size `{size}` is not a number from 1 to 1024"))?;
+    }
+    Ok(block)
+}
+
+fn assumption(text: &str) -> Result<(String, i64), String> {
+    let parsed = text.split_once('=').and_then(|(name, value)| {
+        let value = match value.trim() {
+            "true" => 1,
+            "false" => 0,
+            number => number.parse().ok()?,
+        };
+        Some((name.trim().to_owned(), value))
+    });
+    parsed.ok_or_else(|| format!("`{text}` is not a name with a whole number, as in `assume(n = 4096)`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn comments(text: &str) -> Comments {
+        Comments::read(&Source::new(std::path::Path::new("a.cu"), text))
+    }
+
+    #[test]
+    fn a_comment_applies_to_its_own_code_or_the_next() {
+        let found = comments(
+            "a; // warplens: ignore[bank-conflict] on purpose\nb;\n// warplens: ignore[small-grid]\n/* why\n not */\n\nc;",
+        );
+        let silent = |rule| (0..7).filter(|&line| found.ignores(rule, line..=line)).collect::<Vec<_>>();
+        assert_eq!((silent(Rule::BankConflict), silent(Rule::SmallGrid)), (vec![0], vec![6]));
+    }
+
+    #[test]
+    fn annotations_add_up() {
+        let found = comments("// warplens: block(32, 8), assume(n = 4096)\n/* warplens: assume(k=-2) */\nkernel");
+        let expected = Annotation { block: Some([32, 8, 1]), assumed: vec![("n".into(), 4096), ("k".into(), -2)] };
+        assert_eq!(found.annotation(2..=2), expected);
+    }
+
+    #[test]
+    fn mistakes_are_named_and_prose_is_left_alone() {
+        let found = comments("// warplens: ignore[bank-conflicts]\n// warplens: block(0)\nputs(\"warplens: hello\");");
+        let messages: Vec<_> = found.mistakes.iter().map(|(_, message)| message.as_str()).collect();
+        assert_eq!(
+            messages,
+            [
+                "there is no rule `bank-conflicts`; did you mean `bank-conflict`?",
+                "the block size `0` is not a number from 1 to 1024"
+            ]
+        );
+    }
+}

@@ -1,0 +1,151 @@
+//! The engine: what it knows of the files, and the ways to tell it of changes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use dashmap::DashMap;
+
+use crate::files::Files;
+use crate::judge::Measured;
+use crate::paths::Language;
+use crate::project::Projects;
+use crate::slot::{Loaded, Slot};
+use crate::text::Source;
+use crate::{Config, Result, Run, Settings, paths};
+
+/// All paths given to it must come from [`paths::normalize`].
+pub struct Engine {
+    pub(crate) files: Files,
+    pub(crate) projects: Arc<Projects>,
+    slots: DashMap<PathBuf, Arc<Slot>>,
+    epoch: AtomicU64,
+}
+
+/// Hears how far long work has come, and may stop it.
+pub trait Progress: Sync {
+    fn begin(&self, _stage: &'static str, _steps: usize) {}
+
+    fn advance(&self) {}
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Progress for () {}
+
+impl Engine {
+    /// `settings` win over those in files. `folders` are the ones that the user named or opened.
+    pub fn new(settings: Settings, folders: Vec<PathBuf>) -> Engine {
+        Engine::with(Files::default(), Arc::new(Projects::new(settings, folders)))
+    }
+
+    fn with(files: Files, projects: Arc<Projects>) -> Engine {
+        Engine { files, projects, slots: DashMap::new(), epoch: AtomicU64::new(0) }
+    }
+
+    /// An engine that starts with the same texts, and whose edits stay its own: for trying a fix out.
+    pub fn fork(&self) -> Engine {
+        Engine::with(self.files.clone(), self.projects.clone())
+    }
+
+    /// An engine with other settings, which keeps the texts, indexes and whatever results still hold.
+    pub fn reconfigured(&self, settings: Settings, folders: Vec<PathBuf>) -> Engine {
+        let mut projects = Projects::new(settings, folders);
+        if projects.folders == self.projects.folders {
+            projects.workspaces = self.projects.workspaces.clone();
+        }
+        let epoch = AtomicU64::new(self.epoch.load(Ordering::Relaxed) + 1);
+        Engine { files: self.files.clone(), projects: Arc::new(projects), slots: self.slots.clone(), epoch }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.projects.overrides
+    }
+
+    pub fn config(&self, path: &Path) -> Arc<Config> {
+        self.projects.config(path, &self.files)
+    }
+
+    /// The settings of a file in the current folder.
+    pub fn config_here(&self) -> Arc<Config> {
+        self.config(&paths::normalize(Path::new("here.cu")))
+    }
+
+    pub fn source(&self, path: &Path) -> Result<Arc<Source>> {
+        self.files.get(path)
+    }
+
+    /// From now on the file has this text, whatever is on disk.
+    pub fn set_source(&self, source: Arc<Source>) {
+        let path = source.path.clone();
+        let was_on_disk = self.files.set_unsaved(source);
+        if Language::of(&path).is_none() && is_settings_file(&path) {
+            self.forget_settings();
+        } else if was_on_disk && !path.exists() {
+            self.epoch.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    /// From now on the file has the text that is on disk.
+    pub fn close(&self, path: &Path) {
+        self.files.drop_unsaved(path);
+        self.file_changed(path);
+    }
+
+    /// The file was saved, made or deleted.
+    pub fn file_changed(&self, path: &Path) {
+        if is_settings_file(path) {
+            self.forget_settings();
+        } else if self.projects.workspaces.iter().filter(|workspace| workspace.notice(path)).count() > 0 {
+            self.epoch.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    /// Looks at the disk again, and says whether anything that was read or looked for has changed.
+    pub fn refresh(&self) -> bool {
+        let changed = self.files.refresh();
+        changed.iter().for_each(|path| self.file_changed(&paths::normalize(path)));
+        if !changed.is_empty() {
+            self.epoch.fetch_add(1, Ordering::Relaxed);
+        }
+        !changed.is_empty()
+    }
+
+    fn forget_settings(&self) {
+        self.projects.forget();
+        self.epoch.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Frees the units of all other files.
+    pub fn keep_units(&self, keep: impl Fn(&Path) -> bool) {
+        self.slots.retain(|path, _| keep(path));
+    }
+
+    /// Has later analyses use a compiler's figures for the run's kernel, until that kernel changes.
+    pub fn record(&self, run: &Run, measured: Measured) {
+        if let Some(slot) = self.slots.get(&*run.unit) {
+            slot.record(&run.kernel, measured);
+        }
+    }
+
+    pub(crate) fn has_unit(&self, path: &Path) -> bool {
+        self.slots.contains_key(path)
+    }
+
+    pub(crate) fn load(&self, path: &Path) -> Result<Loaded> {
+        let config = self.config(path);
+        let known = self.slots.get(path).map(|slot| slot.clone()).filter(|slot| slot.suits(&config));
+        let slot = known.unwrap_or_else(|| {
+            let slot = Arc::new(Slot::new(config.clone()));
+            self.slots.insert(path.to_owned(), slot.clone());
+            slot
+        });
+        slot.load(path, config, &self.files, self.epoch.load(Ordering::Relaxed))
+    }
+}
+
+pub fn is_settings_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == Settings::FILE_NAME || name == "compile_commands.json")
+}

@@ -1,0 +1,276 @@
+//! Puts each run's findings in their places, once for each cause, and sorts them into files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::Launch;
+
+use crate::analyzer::Places;
+use crate::pipeline::{Request, Units};
+use crate::slot::Loaded;
+use crate::text::{Site, Source};
+use crate::{Analysis, Config, Diagnostic, Engine, FileAnalysis, Notice, Offers, Run, judge};
+
+pub(crate) fn gather(
+    engine: &Engine,
+    units: &Units,
+    runs: Vec<Arc<Run>>,
+    notices: Vec<Notice>,
+    request: &Request,
+) -> Analysis {
+    let mut files = Reached::new(engine, units);
+    let mut findings: Vec<_> = runs.chunk_by(|a, b| a.is_same_kernel(b)).flat_map(of_one_kernel).collect();
+    let bound = runs.iter().filter_map(|run| Some(Arc::as_ptr(&run.launch.as_ref()?.launch))).collect();
+    for loaded in &units.all[..units.asked] {
+        findings.extend(request.kernel.is_none().then(|| of_host_code(loaded, &bound)).unwrap_or_default());
+        loaded.unit.notices.iter().cloned().for_each(|notice| files.add_notice(notice));
+        mistakes_in_comments(&loaded.unit.inputs[0]).for_each(|notice| files.add_notice(notice));
+    }
+    notices.into_iter().for_each(|notice| files.add_notice(notice));
+    merge_places(findings).for_each(|finding| files.add_finding(finding));
+    for run in runs.chunk_by(|a, b| a.name.is_in(b.name.path())) {
+        files.entry(&run[0].name.source);
+    }
+    if request.list_device_functions {
+        files.list_device_functions();
+    }
+    let inputs = units.all.iter().flat_map(|loaded| &loaded.unit.inputs).map(|input| input.path.clone());
+    Analysis {
+        files: files.finish(),
+        runs,
+        inputs: inputs.chain(units.wanted.iter().cloned()).collect(),
+        units: units.all.iter().map(|loaded| loaded.path.clone()).collect(),
+    }
+}
+
+/// A launch of a kernel that is defined nowhere in sight can still be wrong in itself.
+fn of_host_code(loaded: &Loaded, bound: &FxHashSet<*const Launch>) -> Vec<Diagnostic> {
+    let loose = loaded.unit.calls.iter().filter(|call| !call.guessed && !bound.contains(&Arc::as_ptr(&call.launch)));
+    let findings = loose
+        .flat_map(|call| judge::launch(&call.launch, None, &loaded.config.gpu))
+        .chain(loaded.unit.findings.iter().cloned());
+    findings
+        .filter_map(|finding| place(&finding, &loaded.unit.places, None))
+        .filter(|found| !is_ignored(found))
+        .collect()
+}
+
+fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
+    let mut each: Vec<_> = runs.iter().map(of_one_run).collect();
+    // A shape that may never occur proves no defect, unless every shape of its launch has it.
+    let launch_of = |index: usize| runs[index].launch.as_ref().map(|launch| launch.site.key());
+    for index in
+        (0..runs.len()).filter(|&index| runs[index].launch.as_ref().is_some_and(|site| site.launch.speculative))
+    {
+        let mut own = std::mem::take(&mut each[index]);
+        let siblings = (0..runs.len()).filter(|&other| other != index && launch_of(other) == launch_of(index));
+        own.retain(|found| {
+            let has_it = |other: usize| {
+                each[other].iter().any(|theirs| (theirs.rule, theirs.site.key()) == (found.rule, found.site.key()))
+            };
+            found.severity != Severity::Error || found.rule == Rule::InvalidLaunch || siblings.clone().all(has_it)
+        });
+        each[index] = own;
+    }
+    each.concat()
+}
+
+fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
+    let mut found: Vec<(Option<u32>, Diagnostic)> = Vec::new();
+    for finding in run.outcome.findings.iter().filter(|_| !run.is_stand_in) {
+        let Some(placed) = place(finding, &run.places, Some(run)).filter(|placed| !is_ignored(placed)) else {
+            continue;
+        };
+        let cause = finding.cause;
+        match found.iter_mut().find(|(known, first)| cause.is_some() && (*known, first.rule) == (cause, placed.rule)) {
+            Some((_, first)) => first.absorb(placed),
+            None => found.push((cause, placed)),
+        }
+    }
+    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();
+    if let Some(launch) = &run.launch {
+        for finding in found.iter_mut().filter(|finding| depends_on_launch(finding.rule)) {
+            if !finding.related.iter().any(|(site, _)| site.key() == launch.site.key()) {
+                finding.related.push((launch.site.clone(), describe_launch(run)));
+            }
+        }
+        let at_launch = judge::launch(&launch.launch, Some(run), run.gpu());
+        let placed = at_launch.iter().filter_map(|finding| place(finding, &launch.places, Some(run)));
+        found.extend(
+            placed.filter(|placed| !is_ignored(placed)).map(|placed| Diagnostic { is_in_kernel: true, ..placed }),
+        );
+    }
+    found
+}
+
+fn depends_on_launch(rule: Rule) -> bool {
+    !matches!(
+        rule,
+        Rule::DoublePrecision
+            | Rule::LocalMemoryArray
+            | Rule::UnusedSharedMemory
+            | Rule::MissingRestrict
+            | Rule::RegisterSpill
+    )
+}
+
+fn describe_launch(run: &Run) -> String {
+    let (kernel, block) = (&run.kernel, run.facts().block);
+    let instance = if kernel.instance == kernel.name { String::new() } else { format!(" as `{}`", kernel.instance) };
+    let guess = if block.is_guess() { " (a guess)" } else { "" };
+    format!("launched here{instance} with {} threads{guess}", crate::report::dimensions(block.dims))
+}
+
+fn place(finding: &Finding, places: &Arc<dyn Places>, run: Option<&Arc<Run>>) -> Option<Diagnostic> {
+    let site = places.locate(finding.span)?;
+    // A launch's finding may point into a kernel of another unit.
+    let locate = |span| places.locate(span).or_else(|| run?.locate(span));
+    let is_inside = |whole: &Site| whole.touches(site.path(), site.range.start);
+    Some(Diagnostic {
+        rule: finding.rule,
+        severity: finding.severity,
+        span: finding.span,
+        kernel: run.map(|run| run.kernel.name.clone()),
+        is_in_kernel: run.is_some_and(|run| is_inside(&run.whole)),
+        site,
+        message: finding.message.clone(),
+        impact: finding.impact.clone(),
+        suggestion: finding.suggestion.clone(),
+        related: finding
+            .related
+            .iter()
+            .filter_map(|other| Some((locate(other.span)?, other.message.clone())))
+            .collect(),
+        weight: finding.weight,
+        runs: run.into_iter().cloned().collect(),
+        offers: Offers::default(),
+        places: places.clone(),
+    })
+}
+
+/// By a comment for its own line, or for the kernel that it belongs to.
+fn is_ignored(finding: &Diagnostic) -> bool {
+    let ignores = |first: &Site, last: &Site| {
+        let comments = first.source.comments();
+        !comments.is_empty() && comments.ignores(finding.rule, first.line() - 1..=last.source.line_of(last.range.end))
+    };
+    ignores(&finding.site, &finding.site) || finding.runs.iter().any(|run| ignores(&run.whole, &run.name))
+}
+
+impl Diagnostic {
+    /// Takes in a later line with the same cause.
+    fn absorb(&mut self, later: Diagnostic) {
+        const MOST_LISTED: usize = 4;
+        self.weight += later.weight;
+        self.severity = self.severity.max(later.severity);
+        let same_line = |site: &Site| site.is_in(later.site.path()) && site.line() == later.site.line();
+        if self.related.len() < MOST_LISTED
+            && !same_line(&self.site)
+            && !self.related.iter().any(|(site, _)| same_line(site))
+        {
+            self.related.push((later.site, "the same here".into()));
+        }
+    }
+}
+
+/// One finding for each rule and place: the worst among all instantiations, launches and callers.
+fn merge_places(mut findings: Vec<Diagnostic>) -> impl Iterator<Item = Diagnostic> {
+    let is_guess = |finding: &Diagnostic| finding.runs.iter().any(|run| run.facts().block.is_guess());
+    findings.sort_by(|a, b| {
+        let worst_first =
+            || b.severity.cmp(&a.severity).then(is_guess(a).cmp(&is_guess(b))).then(b.weight.total_cmp(&a.weight));
+        (a.site.key(), a.rule).cmp(&(b.site.key(), b.rule)).then_with(worst_first)
+    });
+    findings.dedup_by(|lesser, worst| {
+        let same = (lesser.rule, lesser.site.key()) == (worst.rule, worst.site.key());
+        if same {
+            worst.runs.append(&mut lesser.runs);
+        }
+        same
+    });
+    findings.into_iter()
+}
+
+fn mistakes_in_comments(source: &Arc<Source>) -> impl Iterator<Item = Notice> {
+    let notice = |(range, mistake): &(std::ops::Range<usize>, String)| {
+        Notice::new(Site::new(source.clone(), range.clone()), format!("this comment has no effect: {mistake}"))
+    };
+    source.comments().mistakes.iter().map(notice)
+}
+
+/// The files that may be reported on: those asked for, and the headers that they reach.
+struct Reached<'a> {
+    engine: &'a Engine,
+    /// Each with a unit that holds it.
+    allowed: FxHashMap<&'a Path, &'a Loaded>,
+    files: BTreeMap<Arc<Path>, FileAnalysis>,
+}
+
+impl<'a> Reached<'a> {
+    fn new(engine: &'a Engine, units: &'a Units) -> Reached<'a> {
+        let asked = &units.all[..units.asked];
+        let headers =
+            asked.iter().flat_map(|loaded| loaded.unit.inputs[1..].iter().map(move |input| (&*input.path, loaded)));
+        let headers = headers.filter(|(path, loaded)| !loaded.config.excludes(path));
+        let allowed = headers.chain(asked.iter().map(|loaded| (&*loaded.path, loaded))).collect();
+        let mut reached = Reached { engine, allowed, files: BTreeMap::new() };
+        for loaded in asked {
+            reached.entry(&loaded.unit.inputs[0]);
+        }
+        for (path, error) in &units.unreadable {
+            let file = FileAnalysis { error: Some(error.clone()), ..empty(path.clone(), engine.config(path)) };
+            reached.files.insert(path.clone(), file);
+        }
+        reached
+    }
+
+    fn entry(&mut self, source: &Arc<Source>) -> Option<&mut FileAnalysis> {
+        self.allowed.get(&*source.path)?;
+        let new = || FileAnalysis {
+            source: Some(source.clone()),
+            ..empty(source.path.clone(), self.engine.config(&source.path))
+        };
+        Some(self.files.entry(source.path.clone()).or_insert_with(new))
+    }
+
+    fn add_finding(&mut self, mut finding: Diagnostic) {
+        let Some(file) = self.entry(&finding.site.source) else { return };
+        if let Some(severity) = file.config.severity(finding.rule, finding.severity) {
+            finding.severity = severity;
+            file.findings.push(finding);
+        }
+    }
+
+    fn add_notice(&mut self, notice: Notice) {
+        if let Some(file) = self.entry(&notice.site.source) {
+            file.notices.push(notice);
+        }
+    }
+
+    fn list_device_functions(&mut self) {
+        for file in self.files.values_mut() {
+            let (Some(loaded), Some(source)) = (self.allowed.get(&*file.path), &file.source) else { continue };
+            let functions = crate::threads::contain(|| loaded.unit.front.device_functions(source)).unwrap_or_default();
+            let place = |(name, span)| Some((name, loaded.unit.places.locate(span)?));
+            file.device_functions = functions.into_iter().filter_map(place).collect();
+        }
+    }
+
+    fn finish(self) -> Vec<FileAnalysis> {
+        let tidy = |mut file: FileAnalysis| {
+            let mut seen = FxHashSet::default();
+            file.notices.sort_by_key(|notice| notice.site.range.start);
+            file.notices.retain(|notice| seen.insert((notice.site.range.start, notice.message.clone())));
+            file
+        };
+        self.files.into_values().map(tidy).collect()
+    }
+}
+
+fn empty(path: Arc<Path>, config: Arc<Config>) -> FileAnalysis {
+    let (findings, notices, device_functions) = Default::default();
+    FileAnalysis { path, config, source: None, error: None, findings, notices, device_functions }
+}

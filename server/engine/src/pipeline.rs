@@ -1,0 +1,156 @@
+//! One analysis from start to end: load the units, bind launches to kernels, run each, and place the findings.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::bind::{self, Bound};
+use crate::neighbours::{Neighbours, is_header};
+use crate::paths::Language;
+use crate::slot::{Done, Job, Loaded};
+use crate::{Analysis, Engine, Error, Notice, Progress, Run, gather, threads};
+
+pub struct Request<'a> {
+    pub paths: &'a [PathBuf],
+    /// Only the kernels with this name are analysed.
+    pub kernel: Option<&'a str>,
+    /// Reports list device functions. An editor does without, and saves the time.
+    pub list_device_functions: bool,
+    pub progress: &'a dyn Progress,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(paths: &'a [PathBuf]) -> Request<'a> {
+        Request { paths, kernel: None, list_device_functions: false, progress: &() }
+    }
+}
+
+/// The units of one analysis.
+#[derive(Default)]
+pub(crate) struct Units {
+    /// Those that were asked for come first.
+    pub all: Vec<Loaded>,
+    pub asked: usize,
+    pub unreadable: Vec<(Arc<Path>, Error)>,
+    /// The files that were asked for.
+    pub wanted: FxHashSet<Arc<Path>>,
+    tried: FxHashSet<Arc<Path>>,
+}
+
+/// Fewer runs than this are done sooner than the other cores are woken.
+const WORTH_SHARING: usize = 6;
+
+impl Engine {
+    /// The result is incomplete if the request's progress says that it was cancelled.
+    pub fn analyze(&self, request: &Request) -> Analysis {
+        let mut units =
+            Units { wanted: request.paths.iter().map(|path| path.as_path().into()).collect(), ..Units::default() };
+        self.add_units(&mut units, request.paths.iter().map(|path| path.as_path().into()), request.progress);
+        units.asked = units.all.len();
+        self.index_for(&units, request.progress);
+        let neighbours: Vec<_> = threads::map(true, &units.all, |loaded| self.neighbours(loaded)).concat();
+        self.add_units(&mut units, neighbours.into_iter(), request.progress);
+
+        let (bound, mut notices) = bind::bind(&units, request);
+        let runs = execute(&units, bound, &mut notices, request.progress);
+        if !request.progress.is_cancelled() {
+            units.all.iter().for_each(|loaded| loaded.slot.tick());
+        }
+        gather::gather(self, &units, runs, notices, request)
+    }
+
+    /// The analysis of a file that cannot be analysed, for this reason.
+    pub fn refuse(&self, path: &Path, reason: String) -> Analysis {
+        let units = Units { unreadable: vec![(path.into(), Error::in_file(path, reason))], ..Units::default() };
+        gather::gather(self, &units, Vec::new(), Vec::new(), &Request::new(&[]))
+    }
+
+    fn add_units(&self, units: &mut Units, paths: impl Iterator<Item = Arc<Path>>, progress: &dyn Progress) {
+        let paths: Vec<_> = paths.filter(|path| units.tried.insert(path.clone())).collect();
+        progress.begin("Reading", paths.len());
+        let loaded = threads::map(paths.len() > 2 || paths.iter().any(|path| !self.has_unit(path)), &paths, |path| {
+            progress.advance();
+            (!progress.is_cancelled()).then(|| self.load(path))
+        });
+        for (path, loaded) in paths.into_iter().zip(loaded) {
+            match loaded {
+                Some(Ok(loaded)) => units.all.push(loaded),
+                Some(Err(error)) if units.wanted.contains(&path) => units.unreadable.push((path, error)),
+                _ => {}
+            }
+        }
+    }
+
+    /// A file that launches all its own kernels, and no others, is not worth reading a large workspace for.
+    fn index_for(&self, units: &Units, progress: &dyn Progress) {
+        for loaded in units.all.iter().filter(|loaded| is_cpp(loaded) && !loaded.config.workspace.is_claimed()) {
+            let defined: BTreeSet<_> = loaded.unit.definitions.iter().map(|kernel| &kernel.identity).collect();
+            let launched: BTreeSet<_> = loaded.unit.calls.iter().map(|call| call.callee.instance.identity()).collect();
+            let stands_alone = !is_header(&loaded.path) && defined == launched;
+            let workspace = &loaded.config.workspace;
+            if (!stands_alone || workspace.is_small()) && workspace.claim_indexing() {
+                workspace.build_index(true, progress);
+            }
+        }
+    }
+
+    fn neighbours(&self, loaded: &Loaded) -> Vec<Arc<Path>> {
+        if !is_cpp(loaded) {
+            return Vec::new();
+        }
+        let (unit, neighbours) = (&loaded.unit, Neighbours::of(self, loaded));
+        let own = unit.definitions.iter().filter(|kernel| kernel.site.is_in(&loaded.path));
+        let mut found = neighbours.users(&own.map(|kernel| &*kernel.name).collect());
+        let defined: FxHashSet<_> = unit.definitions.iter().map(|kernel| &kernel.identity).collect();
+        let elsewhere =
+            unit.calls.iter().map(|call| &call.callee.instance).filter(|callee| !defined.contains(callee.identity()));
+        let mut names: BTreeSet<_> = elsewhere.map(|callee| &*callee.reference().name).collect();
+        if !found.is_empty() {
+            // A neighbour's launch belongs to this file only if no nearer one defines the same kernel.
+            names.extend(
+                unit.definitions
+                    .iter()
+                    .filter(|kernel| neighbours.is_declared(&kernel.name))
+                    .map(|kernel| &*kernel.name),
+            );
+        }
+        found.extend(names.into_iter().flat_map(|name| neighbours.definers(name)));
+        found
+    }
+}
+
+fn is_cpp(loaded: &Loaded) -> bool {
+    !matches!(Language::of(&loaded.path), Some(Language::Python | Language::Ptx))
+}
+
+/// Runs what is not cached. A kernel whose analysis panics gets a notice in place of its run.
+fn execute(units: &Units, bound: Vec<Bound>, notices: &mut Vec<Notice>, progress: &dyn Progress) -> Vec<Arc<Run>> {
+    let slot = |unit: usize| &units.all[unit].slot;
+    let cached: Vec<_> = bound.iter().map(|bound| slot(bound.unit).cached(&bound.job)).collect();
+    let missing = bound.iter().zip(&cached).filter(|(_, cached)| cached.is_none());
+    let mut seen = FxHashSet::default();
+    let missing: Vec<(usize, Job)> =
+        missing.map(|(bound, _)| (bound.unit, bound.job.clone())).filter(|job| seen.insert(job.clone())).collect();
+    progress.begin("Analysing", missing.len());
+    let computed = threads::map(missing.len() >= WORTH_SHARING, &missing, |(unit, job)| {
+        progress.advance();
+        (!progress.is_cancelled()).then(|| slot(*unit).compute(job))
+    });
+    let computed: FxHashMap<(usize, Job), Option<Done>> = missing.into_iter().zip(computed).collect();
+
+    let mut runs = Vec::with_capacity(bound.len());
+    for (bound, cached) in bound.into_iter().zip(cached) {
+        match cached.or_else(|| computed[&(bound.unit, bound.job.clone())].clone()) {
+            Some(Ok(outcome)) => runs.push(bound.into_run(units, outcome)),
+            Some(Err(panic)) => notices.push(Notice::new(bound.name, panic)),
+            None => {}
+        }
+    }
+    runs.sort_by(|a, b| (a.name.key(), &a.kernel.name).cmp(&(b.name.key(), &b.kernel.name)));
+    for kernel in runs.chunk_by_mut(|a, b| a.is_same_kernel(b)).filter(|runs| !runs.iter().all(Run::cannot_launch)) {
+        kernel.iter_mut().for_each(|run| run.is_stand_in = run.cannot_launch());
+    }
+    runs.into_iter().map(Arc::new).collect()
+}

@@ -1,0 +1,113 @@
+//! One file's settings, with all their sources weighed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use warplens_base::{Rule, Severity};
+use warplens_gpu::Gpu;
+
+use super::compile_commands::Flags;
+use super::{Level, RuleName, Settings, Surroundings, Workspace};
+use crate::Error;
+use crate::files::Files;
+use crate::text::Source;
+
+pub struct Config {
+    pub gpu: Arc<Gpu>,
+    pub own_gpus: Vec<Gpu>,
+    pub include: Vec<PathBuf>,
+    /// Names and values, each name once.
+    pub define: Vec<(String, String)>,
+    pub standard: Option<String>,
+    /// What is wrong with the settings. The rest of them still apply.
+    pub errors: Vec<Error>,
+    /// Settings that are passed over on purpose.
+    pub warnings: Vec<Error>,
+    rules: BTreeMap<RuleName, Level>,
+    pub(super) exclude: Gitignore,
+    pub(crate) workspace: Arc<Workspace>,
+}
+
+/// The settings file, for errors that are found after it is parsed.
+struct Blame {
+    source: Option<Arc<Source>>,
+    errors: Vec<Error>,
+}
+
+impl Blame {
+    /// An error on the line that holds `word`, or with no place if the word came from a flag or the editor.
+    fn error(&self, word: &str, message: String) -> Error {
+        let place = self.source.as_ref().and_then(|source| {
+            let mut lines = (0..source.line_count()).map(|line| (line, source.line(line)));
+            let (line, _) = lines.find(|(_, text)| !text.trim_start().starts_with('#') && text.contains(word))?;
+            Some(Error::in_file(&source.path, &message).on_line(line + 1))
+        });
+        place.unwrap_or_else(|| Error::new(message))
+    }
+
+    fn check<T, E: ToString>(&mut self, word: &str, result: Result<T, E>) -> Option<T> {
+        result.map_err(|error| self.errors.push(self.error(word, error.to_string()))).ok()
+    }
+
+    fn keep<T>(&mut self, result: Option<crate::Result<T>>) -> Option<T> {
+        result?.map_err(|error| self.errors.push(error)).ok()
+    }
+}
+
+impl Config {
+    pub(super) fn new(path: &Path, around: &Surroundings, overrides: &Settings, files: &Files) -> Config {
+        let mut blame = Blame { source: None, errors: Vec::new() };
+        blame.source = blame.keep(around.settings_file.as_ref().map(|file| files.get(file)));
+        let own = blame.keep(blame.source.as_deref().map(Settings::parse)).unwrap_or_default();
+        let refusal = "`compiler` is ignored here; name it with --compiler or in the editor's settings";
+        let warnings = own.compiler.iter().map(|_| blame.error("compiler", refusal.into())).collect();
+
+        let root = &around.workspace.root;
+        let folder = around.settings_file.as_deref().and_then(Path::parent).unwrap_or(root);
+        let settings = own.relative_to(folder).under(&overrides.clone().relative_to(root));
+        let flags = blame.keep(around.compile_commands.clone()).map(|all| all.flags(path)).unwrap_or_default();
+        let own_gpus: Vec<_> =
+            settings.gpus.iter().filter_map(|(name, gpu)| blame.check(name, gpu.build(name))).collect();
+        let named = settings.gpu.as_ref().and_then(|name| blame.check(name, Gpu::find_among(name, &own_gpus)));
+        Config {
+            gpu: Arc::new(named.or_else(|| compiled_for(&flags)).unwrap_or_default()),
+            own_gpus,
+            define: definitions(flags.define.iter().chain(&settings.define)),
+            exclude: patterns(folder, &settings.exclude, &mut blame),
+            include: [settings.include, flags.include].concat(),
+            standard: flags.standard,
+            errors: blame.errors,
+            warnings,
+            rules: settings.rules,
+            workspace: around.workspace.clone(),
+        }
+    }
+
+    /// The severity that the settings give a finding, or nothing if its rule is off.
+    pub fn severity(&self, rule: Rule, usual: Severity) -> Option<Severity> {
+        self.rules.get(&RuleName(rule)).map_or(Some(usual), |level| level.severity())
+    }
+}
+
+/// A build for many architectures lists the oldest first, and few users run on that one.
+fn compiled_for(flags: &Flags) -> Option<Gpu> {
+    let known: Vec<_> = flags.architectures.iter().filter_map(|name| Gpu::find(name).ok()).collect();
+    let usual = Gpu::default();
+    if known.iter().any(|gpu| gpu.arch == usual.arch) { Some(usual) } else { known.into_iter().next_back() }
+}
+
+fn definitions<'a>(written: impl Iterator<Item = &'a String>) -> Vec<(String, String)> {
+    let pairs = written.map(|definition| definition.split_once('=').unwrap_or((definition, "1")));
+    let latest: BTreeMap<_, _> = pairs.map(|(name, value)| (name.trim().to_owned(), value.to_owned())).collect();
+    latest.into_iter().collect()
+}
+
+fn patterns(folder: &Path, lines: &[String], blame: &mut Blame) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in lines {
+        blame.check(line, builder.add_line(None, line.trim_start_matches("./")).map(drop));
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

@@ -1,0 +1,147 @@
+//! The files under one root, and an index of which of them include a header or name a kernel.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use dashmap::{DashMap, DashSet};
+
+use super::outline::{Clue, Outline};
+use crate::paths::{self, Language};
+use crate::{Progress, text, threads};
+
+/// Folder entries that are looked at under a root that is plainly a project's.
+const PROJECT_ENTRIES: usize = 500_000;
+/// The same for a folder that a file merely stands in, which may be a home or temporary folder.
+const QUICK_ENTRIES: usize = 3_000;
+
+pub(crate) struct Workspace {
+    pub root: PathBuf,
+    is_project: bool,
+    quick: OnceLock<Listing>,
+    full: OnceLock<Listing>,
+    index: DashMap<Clue, Vec<Arc<Path>>>,
+    /// Files that were made after the listing.
+    latecomers: DashSet<PathBuf>,
+    indexing: AtomicBool,
+}
+
+#[derive(Default)]
+struct Listing {
+    by_name: HashMap<OsString, Vec<PathBuf>>,
+    is_whole: bool,
+}
+
+/// Walks a folder as git would see it. Links to folders are not followed, so a loop of them is harmless.
+pub(crate) fn walker(folder: &Path) -> ignore::WalkBuilder {
+    let mut walker = ignore::WalkBuilder::new(folder);
+    // An environment's packages are not the project's code, and may be many thousands of files.
+    let is_environment = |folder: &Path| folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists();
+    walker.require_git(false).filter_entry(move |entry| {
+        let is_folder = entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_dir());
+        !(is_folder && (entry.file_name() == "node_modules" || is_environment(entry.path())))
+    });
+    walker
+}
+
+fn is_source(path: &Path) -> bool {
+    matches!(Language::of(path), Some(Language::Gpu | Language::Cpp))
+}
+
+impl Listing {
+    fn of(root: &Path, depth: Option<usize>, most: usize) -> Listing {
+        let mut listing = Listing::default();
+        let mut entries = walker(root).max_depth(depth).build();
+        for entry in entries.by_ref().take(most).flatten() {
+            if is_source(entry.path()) && entry.file_type().is_some_and(|kind| kind.is_file()) {
+                listing.by_name.entry(entry.file_name().to_owned()).or_default().push(entry.into_path());
+            }
+        }
+        listing.is_whole = entries.next().is_none() && depth.is_none();
+        listing
+    }
+}
+
+impl Workspace {
+    pub fn new(root: PathBuf, is_project: bool) -> Workspace {
+        let (quick, full, index, latecomers, indexing) = Default::default();
+        Workspace { root, is_project, quick, full, index, latecomers, indexing }
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.quick().is_whole
+    }
+
+    fn quick(&self) -> &Listing {
+        self.quick.get_or_init(|| Listing::of(&self.root, None, QUICK_ENTRIES))
+    }
+
+    fn listing(&self) -> &Listing {
+        if self.is_small() {
+            return self.quick();
+        }
+        let depth = (!self.is_project).then_some(1);
+        self.full.get_or_init(|| Listing::of(&self.root, depth, PROJECT_ENTRIES))
+    }
+
+    /// The file nearest to `near` whose path ends with `ending`.
+    pub fn find_by_ending(&self, ending: &Path, near: &Path) -> Option<PathBuf> {
+        let ending = paths::without_dots(ending);
+        let namesakes = self.listing().by_name.get(ending.file_name()?).into_iter().flatten().cloned();
+        let matches =
+            namesakes.chain(self.latecomers.iter().map(|path| path.clone())).filter(|path| path.ends_with(&ending));
+        matches.map(|path| (paths::distance(&path, near), path)).min().map(|(_, path)| path)
+    }
+
+    /// Whether the caller is the first to ask, and so must call [`Workspace::build_index`].
+    pub fn claim_indexing(&self) -> bool {
+        !self.indexing.swap(true, Ordering::AcqRel)
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.indexing.load(Ordering::Acquire)
+    }
+
+    /// In the background it keeps to one core, and leaves the rest to the file being typed.
+    pub fn build_index(&self, parallel: bool, progress: &dyn Progress) {
+        let files: Vec<_> = self.listing().by_name.values().flatten().collect();
+        progress.begin("Indexing", files.len());
+        threads::map(parallel, &files, |path| {
+            threads::contain(|| self.index_file(path)).ok();
+            progress.advance();
+        });
+    }
+
+    /// Takes in a file that has changed, and says whether it is a new one.
+    pub fn notice(&self, path: &Path) -> bool {
+        if !path.starts_with(&self.root) || !is_source(path) {
+            return false;
+        }
+        self.index_file(path);
+        let listed = |listing: &Listing| {
+            path.file_name()
+                .and_then(|name| listing.by_name.get(name))
+                .is_some_and(|all| all.iter().any(|known| known == path))
+        };
+        self.full.get().or(self.quick.get()).is_some_and(|listing| !listed(listing))
+            && self.latecomers.insert(path.to_owned())
+    }
+
+    /// What the file used to say stays in the index, where it can only cause a needless look at the file.
+    fn index_file(&self, path: &Path) {
+        let Ok(text) = text::read(path) else { return };
+        let path: Arc<Path> = path.into();
+        for clue in Outline::of(&text).clues {
+            let mut files = self.index.entry(clue).or_default();
+            if !files.iter().rev().take(64).any(|known| known.as_os_str() == path.as_os_str()) {
+                files.push(path.clone());
+            }
+        }
+    }
+
+    pub fn files_with(&self, clue: &Clue) -> Vec<Arc<Path>> {
+        self.index.get(clue).map(|files| files.clone()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,211 @@
+//! Fills the report from an analysis.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+use warplens_gpu::Flops;
+use warplens_warp::Basis;
+
+use super::*;
+use crate::text::Columns;
+use crate::{Analysis, Diagnostic, Entry, FileAnalysis, Fix, paths};
+
+/// "256", "32x8" or "8x8x4".
+pub fn dimensions(dims: [u32; 3]) -> String {
+    let used = dims.iter().rposition(|&side| side != 1).unwrap_or(0);
+    dims[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
+}
+
+impl<'a> Report<'a> {
+    /// `gpu` is named where there are no files.
+    pub fn new(analysis: &'a Analysis, gpu: &str) -> Report<'a> {
+        let files: Vec<_> = analysis.files.iter().map(|file| FileReport::new(analysis, file)).collect();
+        Report { version: 1, gpu: files.first().map_or(gpu, |file| file.gpu).to_owned(), files }
+    }
+}
+
+impl<'a> FileReport<'a> {
+    fn new(analysis: &'a Analysis, file: &'a FileAnalysis) -> FileReport<'a> {
+        let function = |(name, site): &(Name, Site)| Named { name: name.clone(), line: site.line() };
+        FileReport {
+            path: paths::display(&file.path),
+            gpu: &file.config.gpu.id,
+            error: file.error.as_ref().map(ToString::to_string),
+            device_functions: file.device_functions.iter().map(function).collect(),
+            kernels: analysis.entries(&file.path).iter().map(KernelReport::new).collect(),
+            findings: file.findings.iter().map(FindingReport::new).collect(),
+            notices: file.notices.iter().map(|notice| Remark::new(&notice.site, &notice.message)).collect(),
+        }
+    }
+}
+
+impl Location {
+    fn new(site: &Site) -> Location {
+        let start = site.start(Columns::Characters);
+        Location { path: paths::display(site.path()), line: start.line + 1, column: start.column + 1 }
+    }
+}
+
+impl Remark {
+    fn new(site: &Site, message: &str) -> Remark {
+        Remark { location: Location::new(site), message: message.to_owned() }
+    }
+}
+
+impl<'a> KernelReport<'a> {
+    pub fn new(entry: &Entry<'a>) -> KernelReport<'a> {
+        let run = entry.run();
+        let (kernel, facts) = (&run.kernel, run.facts());
+        let [x, y, z] = facts.block.dims;
+        let bounds = kernel.launch_bounds;
+        KernelReport {
+            run,
+            name: &kernel.name,
+            instance: &kernel.instance,
+            line: run.name.line(),
+            attributes: &kernel.attributes,
+            parameters: kernel.parameters.iter().map(|each| Parameter { name: &each.name, ty: &each.ty }).collect(),
+            launch_bounds: bounds.map(|it| LaunchBounds { max_threads: it.max_threads, min_blocks: it.min_blocks }),
+            block: Block { x, y, z, source: facts.block.source.name() },
+            launches: entry.launches().into_iter().map(Location::new).collect(),
+            shared_bytes: SharedBytes { fixed: facts.static_shared, dynamic: facts.dynamic_shared },
+            builtins: facts.builtins.iter().map(ToString::to_string).collect(),
+            calls: &facts.calls,
+            barriers: facts.barriers,
+            patterns: facts.patterns.iter().map(|pattern| pattern.name()).collect(),
+            complexity: Complexity { loop_depth: facts.loop_depth, branches: facts.branches },
+            registers: Registers::new(run),
+            occupancy: &facts.occupancy,
+            roofline: RooflineReport::new(run),
+            coalesced_ratio: facts.coalesced_ratio(),
+            skipped: skipped(entry),
+            accesses: accesses(entry),
+        }
+    }
+}
+
+impl Registers {
+    pub fn new(run: &Run) -> Registers {
+        let (estimate, measured) = (run.facts().registers, run.measured());
+        Registers {
+            count: estimate.count,
+            range: estimate.range,
+            source: if measured.is_some() { "compiler" } else { "estimate" },
+            spill_bytes: measured.map(|usage| usage.spill_store_bytes),
+            stack_bytes: measured.map(|usage| usage.stack_bytes),
+        }
+    }
+}
+
+impl RooflineReport {
+    pub fn new(run: &Run) -> RooflineReport {
+        let work = &run.facts().work;
+        let [fp16, fp32, fp64] = work.flops;
+        let roofline = run.gpu().roofline(Flops { fp16, fp32, fp64 }, work.requested_bytes, work.distinct_bytes);
+        RooflineReport {
+            intensity: work.intensity(),
+            attainable_gflops: roofline.map(|roofline| roofline.attainable_gflops.map(f64::round)),
+            bound: roofline.map(|roofline| roofline.bound),
+            ridge: roofline.map(|roofline| roofline.ridge),
+            formula: work.formula.clone(),
+            flops_per_thread: FlopsReport { fp16, fp32, fp64 },
+            bytes_per_thread: [work.requested_bytes, work.distinct_bytes],
+            min_seconds: roofline.zip(work.threads).map(|(roofline, threads)| roofline.min_seconds * threads),
+            tensor_cores_not_counted: work.tensor_cores,
+        }
+    }
+}
+
+fn skipped(entry: &Entry) -> Vec<Skipped> {
+    let all = entry.runs.iter().flat_map(|run| {
+        run.skipped().map(|skipped| {
+            let site = run.locate(skipped.span).unwrap_or_else(|| run.name.clone());
+            Skipped { path: paths::display(site.path()), line: site.line(), reason: skipped.reason.clone() }
+        })
+    });
+    all.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Launches with one block shape may still pass other sizes, so a range is widened to hold for them all.
+fn accesses<'a>(entry: &Entry<'a>) -> Vec<AccessReport<'a>> {
+    let mut reports: Vec<AccessReport> = Vec::new();
+    let mut positions = FxHashMap::default();
+    let others = entry.runs.iter().map(|run| &***run).filter(|run| !std::ptr::eq(run.facts(), entry.run().facts()));
+    for run in std::iter::once(entry.run()).chain(others) {
+        let mut repeats = FxHashMap::default();
+        for access in &run.facts().accesses {
+            let Some(site) = run.locate(access.span) else { continue };
+            let key = (site.source.path.clone(), site.range.clone(), access.kind, access.space);
+            let repeat = *repeats.entry(key.clone()).and_modify(|count| *count += 1).or_insert(0);
+            let position = *positions.entry((key, repeat)).or_insert(reports.len());
+            match reports.get_mut(position) {
+                Some(known) => known.widen(access),
+                None => reports.push(AccessReport::new(access, site)),
+            }
+        }
+    }
+    reports
+}
+
+impl<'a> AccessReport<'a> {
+    pub fn new(access: &'a Access, site: Site) -> AccessReport<'a> {
+        let cost = access.cost.as_ref().ok();
+        AccessReport {
+            facts: access,
+            location: Location::new(&site),
+            site,
+            array: &access.array,
+            space: access.space.name(),
+            kind: access.kind.name(),
+            bytes: access.bytes,
+            per_request: cost.map(|cost| cost.per_request),
+            range: cost.map(|cost| cost.range),
+            ideal: cost.map(|cost| cost.ideal),
+            basis: cost.map(|cost| cost.basis.name()),
+            unknown: access.cost.as_ref().err().map(|reason| &**reason),
+        }
+    }
+
+    fn widen(&mut self, other: &'a Access) {
+        match (&other.cost, &mut self.range) {
+            (Ok(cost), Some([low, high])) => {
+                (*low, *high) = (low.min(cost.range[0]), high.max(cost.range[1]));
+                if cost.basis == Basis::Sampled {
+                    self.basis = Some(cost.basis.name());
+                }
+            }
+            (Err(_), Some(_)) => *self = AccessReport::new(other, self.site.clone()),
+            (_, None) => {}
+        }
+    }
+}
+
+impl<'a> FindingReport<'a> {
+    fn new(finding: &'a Diagnostic) -> FindingReport<'a> {
+        let (start, end) = (finding.site.start(Columns::Characters), finding.site.end(Columns::Characters));
+        let refusals = finding.offers.refusals.iter();
+        FindingReport {
+            rule: finding.rule,
+            severity: finding.severity,
+            category: finding.rule.category(),
+            kernel: finding.kernel.as_deref(),
+            line: start.line + 1,
+            column: start.column + 1,
+            end_line: end.line + 1,
+            end_column: end.column + 1,
+            message: &finding.message,
+            impact: &finding.impact,
+            suggestion: &finding.suggestion,
+            related: finding.related.iter().map(|(site, message)| Remark::new(site, message)).collect(),
+            fixes: finding.offers.fixes.iter().map(FixReport::new).collect(),
+            refusals: refusals.map(|refusal| RefusalReport { id: refusal.id, reason: &refusal.reason }).collect(),
+        }
+    }
+}
+
+impl<'a> FixReport<'a> {
+    fn new(fix: &'a Fix) -> FixReport<'a> {
+        let safety = if fix.is_safe() { "safe" } else { "assuming" };
+        FixReport { id: fix.id, title: &fix.title, safety, assumes: &fix.assumes }
+    }
+}

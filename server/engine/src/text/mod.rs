@@ -1,0 +1,9 @@
+//! Files as text: decoding, positions, edits and safe writes.
+
+mod encoding;
+mod source;
+mod write;
+
+pub use encoding::{MAX_FILE_BYTES, decode, read, read_any_size};
+pub use source::{Columns, Position, Site, Source};
+pub use write::{write_file, write_sources};

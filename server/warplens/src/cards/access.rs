@@ -1,0 +1,114 @@
+//! An access's card: what one request costs, and the lanes drawn over sectors or banks.
+
+use std::sync::Arc;
+
+use warplens_engine::report::AccessReport;
+use warplens_engine::{Entry, Run};
+use warplens_gpu::Gpu;
+use warplens_warp::{Access, AccessKind, Basis, Space, Stride};
+
+use super::{Card, amount, figure, kernel, picture, span_of};
+use crate::output::count;
+
+/// A misaligned row costs a quarter more than the ideal, which is not worth a mark in the margin.
+const WASTEFUL: f64 = 1.5;
+
+pub fn is_wasteful(access: &Access) -> bool {
+    access.space != Space::Local
+        && access.cost.as_ref().is_ok_and(|cost| cost.per_request >= WASTEFUL * cost.ideal && cost.ideal > 0.0)
+}
+
+/// What it costs each warp over the ideal, for ranking.
+pub fn waste(access: &Access) -> f64 {
+    access.cost.as_ref().map_or(-1.0, |cost| (cost.per_request - cost.ideal) * access.requests)
+}
+
+/// What the access's cost counts.
+pub fn unit(space: Space, gpu: &Gpu) -> &'static str {
+    match space {
+        Space::Global | Space::Local => gpu.words().sector,
+        Space::Shared => gpu.words().pass,
+        Space::Constant => "address",
+    }
+}
+
+/// "32 sectors, ideal 4".
+pub fn cost_in_brief(access: &AccessReport, gpu: &Gpu) -> String {
+    match (access.per_request, access.ideal) {
+        (Some(cost), Some(ideal)) if figure(cost) == figure(ideal) => {
+            format!("{}, ideal", amount(cost, unit(access.facts.space, gpu)))
+        }
+        (Some(cost), Some(ideal)) => {
+            format!("{}, ideal {}", amount(cost, unit(access.facts.space, gpu)), figure(ideal))
+        }
+        _ => format!("unknown, since {}", access.unknown.unwrap_or("it was not reached")),
+    }
+}
+
+/// The cards of a run's wasteful accesses, each place once.
+pub fn wasteful(run: &Run) -> Vec<Card> {
+    let mut accesses: Vec<_> = run.facts().accesses.iter().filter(|access| is_wasteful(access)).collect();
+    accesses.dedup_by_key(|access| access.span);
+    let draw =
+        |access: &Access| Some(card(&AccessReport::new(access, run.locate(access.span)?), access.kind.name(), run));
+    accesses.into_iter().filter_map(draw).collect()
+}
+
+/// The card of the innermost access at an offset, from the run where it costs most.
+pub fn at(runs: &[Arc<Run>], path: &std::path::Path, offset: usize) -> Option<Card> {
+    let all = runs.iter().flat_map(|run| run.facts().accesses.iter().map(move |access| (run, access)));
+    let located = all.filter_map(|(run, access)| Some((run, access, run.locate(access.span)?)));
+    let mut here: Vec<_> =
+        located.filter(|(_, _, site)| site.touches(path, offset) && offset < site.range.end).collect();
+    let ratio = |access: &Access| access.cost.as_ref().map_or(0.0, |cost| cost.per_request / cost.ideal.max(1e-9));
+    here.sort_by(|a, b| a.2.range.len().cmp(&b.2.range.len()).then(ratio(b.1).total_cmp(&ratio(a.1))));
+    let (run, access, site) = here.first()?.clone();
+    let does = |kind| {
+        here.iter().any(|(_, other, _)| (other.span, &other.array, other.kind) == (access.span, &access.array, kind))
+    };
+    let kind = if does(AccessKind::Load) && does(AccessKind::Store) { "load and store" } else { access.kind.name() };
+    let is_in_kernel = run.whole.touches(path, offset);
+    let mut card = card(&AccessReport::new(access, site), kind, run);
+    if !is_in_kernel || run.kernel.instance != run.kernel.name {
+        card.row("kernel", &*run.kernel.instance);
+    }
+    card.row("launch", kernel::launch(&Entry { runs: vec![run] }));
+    Some(card)
+}
+
+fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
+    let (access, gpu) = (report.facts, run.gpu());
+    let space = if access.space == Space::Shared && gpu.words().shared == "LDS" { "LDS" } else { report.space };
+    let pieces = if access.pieces > 1 { format!(" in each of {} requests", access.pieces) } else { String::new() };
+    let mut card =
+        Card::new(report.site.text(), format!("{space} {kind}, {} per lane{pieces}", count(access.bytes, "byte")));
+    let cost = match &access.cost {
+        Ok(cost) => cost,
+        Err(reason) => {
+            card.row("cost", format!("unknown, since {reason}"));
+            return card;
+        }
+    };
+    let verdict = match figure(cost.ideal) {
+        ideal if ideal == figure(cost.per_request) => "which is ideal".to_owned(),
+        ideal => format!("where {ideal} would do"),
+    };
+    card.row("cost", format!("{} per request, {verdict}", amount(cost.per_request, unit(access.space, gpu))));
+    let range = span_of(cost.range);
+    let range = range.contains(" to ").then(|| format!("{range}, by sizes and alignment"));
+    let sampled = (cost.basis == Basis::Sampled).then(|| "sampled over plausible sizes".to_owned());
+    card.rows("", range.or(sampled));
+    card.rows(
+        "stride",
+        cost.stride.as_ref().map(|stride| match stride {
+            Stride::Bytes(0) => "neighbouring threads use one address".to_owned(),
+            Stride::Bytes(bytes) => format!("neighbouring threads are {} apart", count(bytes.unsigned_abs(), "byte")),
+            Stride::Elements(formula) => format!("neighbouring threads are {formula} elements apart"),
+        }),
+    );
+    let lines = picture::draw(access, &cost.picture, gpu);
+    if !lines.is_empty() {
+        card.verbatim(std::iter::once(String::new()).chain(lines).chain([String::new()]));
+    }
+    card
+}

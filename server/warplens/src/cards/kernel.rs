@@ -1,0 +1,209 @@
+//! A kernel's card: its launch, occupancy, registers, roofline and accesses.
+
+use warplens_engine::report::{AccessReport, KernelReport, Registers, RooflineReport, dimensions};
+use warplens_engine::text::Site;
+use warplens_engine::{Analysis, Entry, Run, paths};
+use warplens_gpu::{Bound, Vendor};
+use warplens_warp::{BlockSource, Space};
+
+use super::{Card, Detail, access, excerpt, figure, occupancy, span_of};
+use crate::output::count;
+
+const BRIEF_ROWS: usize = 3;
+
+pub fn card(entry: &Entry, analysis: &Analysis, detail: Detail) -> Card {
+    let (report, run) = (KernelReport::new(entry), entry.run());
+    let (gpu, facts) = (run.gpu(), run.facts());
+    let place = format!("at {}:{}, ", paths::display(run.name.path()), report.line);
+    let place = if detail == Detail::Full { place.as_str() } else { "" };
+    let mut card = Card::new(report.instance, format!("{place}on {}", occupancy::gpu_name(gpu)));
+    card.rows("pattern", (!report.patterns.is_empty()).then(|| report.patterns.join(", ")));
+    card.row("launch", launch(entry));
+    card.rows("grid", facts.blocks.and_then(|blocks| occupancy::waves(gpu, &facts.occupancy, blocks)));
+    card.row("occupancy", occupancy::summary(gpu, &facts.occupancy));
+    card.rows("", occupancy::advice(gpu, &run.resources()));
+    let is_amd = gpu.vendor == Vendor::Amd;
+    card.row(if is_amd { "VGPRs" } else { "registers" }, registers(&report.registers));
+    card.rows(if is_amd { "LDS" } else { "shared" }, shared(run));
+    card.rows("roofline", roofline(&report.roofline, run, detail));
+    card.rows("accesses", accesses(&report, detail));
+    let most = if detail == Detail::Full { usize::MAX } else { BRIEF_ROWS };
+    let skipped = report.skipped.iter().map(|skipped| format!("line {}: {}", skipped.line, skipped.reason));
+    card.rows("skipped", at_most(most, skipped.collect()));
+    if detail == Detail::Full {
+        card.rows("findings", findings(entry, analysis));
+    }
+    card
+}
+
+/// The kernel's other instantiations and block shapes, a line each.
+pub fn add_others(card: &mut Card, others: &[Entry]) {
+    let line = |entry: &Entry| {
+        let run = entry.run();
+        let arguments = run.kernel.instance.strip_prefix(&*run.kernel.name).filter(|arguments| !arguments.is_empty());
+        let arguments = arguments.map(|arguments| excerpt(arguments, 24) + " ").unwrap_or_default();
+        format!(
+            "{arguments}with {} threads: {}% occupancy",
+            dimensions(run.facts().block.dims),
+            figure(run.facts().occupancy.percent)
+        )
+    };
+    card.rows("also", at_most(BRIEF_ROWS, others.iter().map(line).collect()));
+}
+
+/// One line, for a code lens or an outline.
+pub fn headline(run: &Run) -> String {
+    let facts = run.facts();
+    let about = if run.measured().is_some() { "" } else { "~" };
+    let guess = if facts.block.is_guess() { " (a guess)" } else { "" };
+    let parts = [
+        Some(format!("{}% occupancy", figure(facts.occupancy.percent))),
+        RooflineReport::new(run).bound.map(|bound| bound_in_words(bound).to_owned()),
+        Some(format!("{about}{}", count(facts.registers.count, run.gpu().words().register))),
+        Some(format!("{} threads{guess}", dimensions(facts.block.dims))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+fn at_most(most: usize, mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > most.saturating_add(1) {
+        let more = lines.split_off(most).len();
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
+
+/// "line 12" in the kernel's own file, and "helpers.cuh:12" in another.
+pub fn near(site: &Site, run: &Run) -> String {
+    match site.path().file_name().filter(|_| !site.is_in(run.name.path())) {
+        Some(file) => format!("{}:{}", file.display(), site.line()),
+        None => format!("line {}", site.line()),
+    }
+}
+
+pub fn launch(entry: &Entry) -> String {
+    let (run, launches) = (entry.run(), entry.launches());
+    let more = if launches.len() > 1 { format!(" and {} more", launches.len() - 1) } else { String::new() };
+    let seen = launches.first().map(|site| near(site, run) + &more);
+    let lack =
+        seen.as_ref().map_or("no launch was found".into(), |place| format!("the launch at {place} does not fix it"));
+    let origin = match run.facts().block.source {
+        BlockSource::Launch => seen.map_or("as its source requires".into(), |place| format!("from {place}")),
+        BlockSource::Annotation => "from the `warplens: block` comment".into(),
+        BlockSource::LaunchBounds => format!("a guess from its launch bounds: {lack}"),
+        BlockSource::Inferred => format!("a guess from its indexing: {lack}"),
+        BlockSource::Assumed => format!("a guess: {lack}"),
+    };
+    let template = if run.kernel.guessed_arguments { "; the template arguments are guesses" } else { "" };
+    format!("{} threads, {origin}{template}", dimensions(run.facts().block.dims))
+}
+
+fn registers(registers: &Registers) -> String {
+    let Registers { count, range: [low, high], .. } = registers;
+    let Some(spilled) = registers.spill_bytes else {
+        return format!("about {count} per thread ({low} to {high}), estimated");
+    };
+    let extra = |bytes: u32, what: &str| if bytes > 0 { format!("; {bytes} bytes {what}") } else { String::new() };
+    let stack = extra(registers.stack_bytes.unwrap_or(0), "of stack");
+    format!("{count} per thread, measured by the compiler{}{stack}", extra(spilled, "spilled"))
+}
+
+fn shared(run: &Run) -> Option<String> {
+    let (facts, block) = (run.facts(), run.gpu().words().block);
+    Some(match (facts.static_shared, facts.dynamic_shared) {
+        (0, Some(0)) => return None,
+        (bytes, Some(0)) => format!("{bytes} bytes per {block}"),
+        (0, Some(bytes)) => format!("{bytes} bytes per {block}, dynamic"),
+        (fixed, Some(dynamic)) => format!("{fixed} static and {dynamic} dynamic bytes per {block}"),
+        (0, None) => "dynamic, of a size that the launch does not show".into(),
+        (fixed, None) => format!("{fixed} bytes per {block}, and a dynamic size that the launch does not show"),
+    })
+}
+
+fn bound_in_words(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Memory => "memory-bound",
+        Bound::Compute => "compute-bound",
+        Bound::DependsOnCache => "bound depends on the cache",
+    }
+}
+
+fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String> {
+    let (work, flops) = (&run.facts().work, &roofline.flops_per_thread);
+    let bound = roofline.bound.map(|bound| format!("{}: ", bound_in_words(bound))).unwrap_or_default();
+    let ridge = roofline.ridge.map(|ridge| format!(", ridge at {}", figure(ridge))).unwrap_or_default();
+    let computes = work.flops.iter().any(|&count| count > 0.0);
+    let mut lines = vec![match roofline.intensity {
+        Some(_) if !computes => format!("{bound}it moves data and does no FLOPs"),
+        Some(intensity) => format!("{bound}{} FLOP/byte{ridge}", span_of(intensity)),
+        None if computes => format!("{bound}FLOPs with no global memory traffic"),
+        None => "no FLOPs and no global memory traffic".into(),
+    }];
+    lines.extend(roofline.formula.as_ref().map(|formula| format!("{formula} FLOP/byte if each byte is fetched once")));
+    let rate =
+        roofline.attainable_gflops.filter(|_| computes).map(|rates| format!("at most {} GFLOP/s", span_of(rates)));
+    let time =
+        roofline.min_seconds.filter(|&seconds| seconds > 0.0).map(|seconds| format!("at least {}", duration(seconds)));
+    lines.extend([rate, time].into_iter().flatten().reduce(|rate, time| format!("{rate}, {time}")));
+    if detail == Detail::Full && computes {
+        let kinds = [(flops.fp16, "FP16"), (flops.fp32, "FP32"), (flops.fp64, "FP64")]
+            .into_iter()
+            .filter(|(count, _)| *count > 0.0);
+        let kinds: Vec<_> = kinds.map(|(count, kind)| format!("{} {kind}", figure(count))).collect();
+        let [requested, distinct] = roofline.bytes_per_thread;
+        lines.push(format!(
+            "per thread: {} FLOPs, {} bytes",
+            kinds.join(" + "),
+            span_of([distinct.min(requested), requested])
+        ));
+    }
+    let sizes: Vec<_> = work.assumed_sizes.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    lines.extend((!sizes.is_empty() && computes).then(|| format!("taking {}", sizes.join(", "))));
+    lines.extend(roofline.tensor_cores_not_counted.then(|| "tensor-core work is not counted".into()));
+    lines
+}
+
+fn duration(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1e-9, "ns"));
+    format!("{} {unit}", figure(seconds / size))
+}
+
+fn accesses(report: &KernelReport, detail: Detail) -> Vec<String> {
+    let run = report.run;
+    let line = |access: &AccessReport| {
+        let code = excerpt(access.site.text(), if detail == Detail::Full { 40 } else { 16 });
+        format!("{}: {} {code}: {}", near(&access.site, run), access.kind, access::cost_in_brief(access, run.gpu()))
+    };
+    let mut all: Vec<_> = report.accesses.iter().filter(|access| access.facts.space != Space::Local).collect();
+    all.sort_by(|a, b| access::waste(b.facts).total_cmp(&access::waste(a.facts)));
+    let mut seen = std::collections::HashSet::new();
+    all.retain(|access| seen.insert((access.site.key(), access.kind)));
+    if detail == Detail::Full || all.is_empty() {
+        return all.into_iter().map(line).collect();
+    }
+    let wasteful: Vec<_> =
+        all.iter().filter(|access| access::is_wasteful(access.facts)).map(|access| line(access)).collect();
+    let unknown = all.iter().filter(|access| access.unknown.is_some()).count();
+    let fine = all.len() - wasteful.len() - unknown;
+    let rest =
+        [(fine, "at or near the ideal"), (unknown, "of unknown cost")].into_iter().filter(|(number, _)| *number > 0);
+    let rest = rest.map(|(number, what)| format!("{number} {what}")).reduce(|a, b| format!("{a}, {b}"));
+    at_most(BRIEF_ROWS, wasteful).into_iter().chain(rest).collect()
+}
+
+fn findings(entry: &Entry, analysis: &Analysis) -> Vec<String> {
+    let is_own = |run: &std::sync::Arc<Run>| entry.runs.iter().any(|own| std::sync::Arc::ptr_eq(own, run));
+    let mut own: Vec<_> = analysis.findings().filter(|finding| finding.runs.iter().any(is_own)).collect();
+    own.sort_by(|a, b| b.severity.cmp(&a.severity).then(b.weight.total_cmp(&a.weight)));
+    let line = |finding: &&warplens_engine::Diagnostic| {
+        format!(
+            "{}: {}[{}]: {}",
+            near(&finding.site, entry.run()),
+            finding.severity.name(),
+            finding.rule.name(),
+            finding.message
+        )
+    };
+    own.iter().map(line).collect()
+}

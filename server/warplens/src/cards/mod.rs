@@ -1,0 +1,149 @@
+//! The cards that a hover and `warplens report` show: a title over aligned plain text.
+
+pub mod access;
+pub mod kernel;
+pub mod occupancy;
+pub mod picture;
+
+use crate::output::{BOLD, printable};
+
+const LABEL_WIDTH: usize = 11;
+/// Narrow enough to share a small window with another server's hover.
+const HOVER_WIDTH: usize = 70;
+const TERMINAL_WIDTH: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    Full,
+}
+
+pub struct Card {
+    /// A piece of the user's code.
+    subject: String,
+    /// Follows the subject.
+    title: String,
+    rows: Vec<Row>,
+}
+
+enum Row {
+    /// Wrapped, beside its label.
+    Labelled(&'static str, String),
+    Verbatim(String),
+}
+
+impl Card {
+    pub fn new(subject: &str, title: impl Into<String>) -> Card {
+        Card { subject: excerpt(subject, 60), title: title.into(), rows: Vec::new() }
+    }
+
+    pub fn row(&mut self, label: &'static str, text: impl Into<String>) {
+        self.rows.push(Row::Labelled(label, text.into()));
+    }
+
+    /// The label stands beside the first only.
+    pub fn rows(&mut self, label: &'static str, texts: impl IntoIterator<Item = String>) {
+        texts.into_iter().enumerate().for_each(|(index, text)| self.row(if index == 0 { label } else { "" }, text));
+    }
+
+    pub fn verbatim(&mut self, lines: impl IntoIterator<Item = String>) {
+        self.rows.extend(lines.into_iter().map(Row::Verbatim));
+    }
+
+    /// The rows of text, each with its label or none.
+    pub fn labelled(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.rows.iter().filter_map(|row| match row {
+            Row::Labelled(label, text) => Some((*label, text.as_str())),
+            Row::Verbatim(_) => None,
+        })
+    }
+
+    fn body(&self, width: usize) -> String {
+        let lines = self.rows.iter().flat_map(|row| match row {
+            Row::Verbatim(line) => vec![line.clone()],
+            Row::Labelled(label, text) => {
+                let label = |index| if index == 0 { *label } else { "" };
+                let lines = wrap(text, width - LABEL_WIDTH).into_iter().enumerate();
+                lines.map(|(index, line)| format!("{:LABEL_WIDTH$}{line}", label(index))).collect()
+            }
+        });
+        printable(&lines.map(|line| line.trim_end().to_owned() + "\n").collect::<String>())
+    }
+
+    /// The user's text stands in code only, where nothing is a link or an image.
+    pub fn markdown(&self) -> String {
+        let body = self.body(HOVER_WIDTH).replace("```", "'''");
+        let title: String =
+            self.title.chars().flat_map(|c| "\\`*[]<>".contains(c).then_some('\\').into_iter().chain([c])).collect();
+        format!("**`{}`** {title}\n```text\n{body}```\n", self.subject.replace('`', "'"))
+    }
+
+    pub fn plain(&self) -> String {
+        format!("{} {}\n{}", self.subject, self.title, self.body(HOVER_WIDTH))
+    }
+
+    pub fn terminal(&self) -> String {
+        let body: String =
+            self.body(TERMINAL_WIDTH).lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect();
+        format!("{BOLD}{}{BOLD:#} {}\n{body}", printable(&self.subject), printable(&self.title))
+    }
+}
+
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => *line += &format!(" {word}"),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
+/// Code on one line, cut to a length.
+pub fn excerpt(code: &str, most: usize) -> String {
+    let line = code.split_whitespace().take(most).collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= most { line } else { line.chars().take(most - 3).chain("...".chars()).collect() }
+}
+
+/// Three significant digits, or a whole number: 0.125, 12.5, 32, 1555.
+pub fn figure(value: f64) -> String {
+    if !value.is_finite() || value == 0.0 || value.abs() >= 100.0 {
+        return format!("{value:.0}");
+    }
+    let decimals = (2.0 - value.abs().log10().floor()).min(6.0) as usize;
+    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// "4", or "4 to 5".
+pub fn span_of([low, high]: [f64; 2]) -> String {
+    let (low, high) = (figure(low), figure(high));
+    if low == high { low } else { format!("{low} to {high}") }
+}
+
+/// "1 sector", "4.5 sectors".
+pub fn amount(value: f64, unit: &str) -> String {
+    let number = figure(value);
+    match (number == "1", unit.ends_with('s')) {
+        (true, _) => format!("1 {unit}"),
+        (false, true) => format!("{number} {unit}es"),
+        (false, false) => format!("{number} {unit}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_short() {
+        assert_eq!([0.125, 12.54, 32.0, 10.0, 99.99, 1555.2].map(figure), ["0.125", "12.5", "32", "10", "100", "1555"]);
+    }
+
+    #[test]
+    fn the_users_text_cannot_leave_its_code_block() {
+        let mut card = Card::new("a['`']", "on [x](y)");
+        card.verbatim(["```\n![](z)".to_owned()]);
+        assert_eq!(card.markdown(), "**`a[''']`** on \\[x\\](y)\n```text\n'''\n![](z)\n```\n");
+    }
+}

@@ -1,0 +1,183 @@
+//! `warplens diff`: the kernels that got worse between two reports.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use warplens_engine::{Error, Result, text};
+
+use crate::args::Format;
+use crate::cards::figure;
+use crate::output::{self, BOLD, count, printable};
+use crate::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The output of `warplens check --format json` before the change
+    #[arg(value_name = "OLD.json")]
+    old: PathBuf,
+    /// The same, after it
+    #[arg(value_name = "NEW.json")]
+    new: PathBuf,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    gpu: String,
+    files: Vec<File>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    path: String,
+    kernels: Vec<Kernel>,
+}
+
+#[derive(Deserialize)]
+struct Kernel {
+    instance: String,
+    line: u32,
+    block: Block,
+    registers: Registers,
+    occupancy: Occupancy,
+    accesses: Vec<Access>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Block {
+    x: u32,
+    y: u32,
+    z: u32,
+}
+
+#[derive(Deserialize)]
+struct Registers {
+    count: u32,
+    source: String,
+    spill_bytes: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Occupancy {
+    percent: f64,
+}
+
+#[derive(Deserialize)]
+struct Access {
+    array: String,
+    space: String,
+    kind: String,
+    per_request: Option<f64>,
+    ideal: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Worse<'a> {
+    path: &'a str,
+    line: u32,
+    kernel: &'a str,
+    changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Change {
+    what: String,
+    old: f64,
+    new: f64,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    if old.gpu != new.gpu {
+        output::warning(&format!("the reports are for different GPUs, {} and {}", old.gpu, new.gpu));
+    }
+    let pairs = pairs(&old, &new);
+    let compare = |&(path, before, kernel): &(_, _, _)| worse(path, before, kernel);
+    let worse: Vec<_> = pairs.iter().filter_map(compare).collect();
+    match args.format {
+        Format::Json => {
+            output::print_json(&serde_json::json!({"version": 1, "compared": pairs.len(), "worse": worse}))?
+        }
+        Format::Text => output::print(&describe(&worse, pairs.len()))?,
+    }
+    Ok(if worse.is_empty() { Status::Clean } else { Status::Flagged })
+}
+
+fn read(path: &Path) -> Result<Report> {
+    serde_json::from_str(&text::read_any_size(path)?)
+        .map_err(|error| Error::in_file(path, format!("is not the output of `warplens check --format json`: {error}")))
+}
+
+/// Each new kernel with its old self. Paths may differ, since the two reports may come from two checkouts.
+fn pairs<'a>(old: &'a Report, new: &'a Report) -> Vec<(&'a str, &'a Kernel, &'a Kernel)> {
+    let kernels = |report: &'a Report| {
+        report.files.iter().flat_map(|file| file.kernels.iter().map(move |kernel| (file.path.as_str(), kernel)))
+    };
+    let mut namesakes: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    kernels(old).for_each(|(path, kernel)| namesakes.entry(&kernel.instance).or_default().push((path, kernel)));
+    let pair = |(path, kernel): (&'a str, &'a Kernel)| {
+        let likeness = |&&(old_path, before): &&(&str, &Kernel)| {
+            let shared = old_path.rsplit('/').zip(path.rsplit('/')).take_while(|(a, b)| a == b).count();
+            (shared, before.block == kernel.block, std::cmp::Reverse(before.line.abs_diff(kernel.line)))
+        };
+        let &(old_path, before) = namesakes.get(kernel.instance.as_str())?.iter().max_by_key(likeness)?;
+        // A namesake in a file that is still there is another kernel, not this one before it moved.
+        let is_another = old_path != path
+            && new
+                .files
+                .iter()
+                .any(|file| file.path == old_path && file.kernels.iter().any(|k| k.instance == kernel.instance));
+        (!is_another).then_some((path, before, kernel))
+    };
+    kernels(new).filter_map(pair).collect()
+}
+
+fn worse<'a>(path: &'a str, old: &Kernel, new: &'a Kernel) -> Option<Worse<'a>> {
+    let mut changes = Vec::new();
+    let mut note = |what: &str, old: f64, new: f64, is_worse: bool| {
+        changes.extend(is_worse.then(|| Change { what: what.into(), old, new }))
+    };
+    // An estimate and a compiler's count cannot be compared, nor can the occupancy that follows from them.
+    if old.registers.source == new.registers.source {
+        let (before, after) = (&old.registers, &new.registers);
+        note("registers", before.count.into(), after.count.into(), after.count > before.count);
+        let spills = [before, after].map(|registers| f64::from(registers.spill_bytes.unwrap_or(0)));
+        note("bytes spilled", spills[0], spills[1], spills[1] > spills[0]);
+        let (before, after) = (old.occupancy.percent, new.occupancy.percent);
+        note("occupancy in percent", before, after, after < before);
+    }
+    let before = waste(old);
+    for ((space, array, kind), after) in waste(new) {
+        let before = before.get(&(space, array, kind)).copied().unwrap_or(1.0);
+        note(&format!("cost over ideal of the {space} {kind} of `{array}`"), before, after, after > 1.01 * before);
+    }
+    (!changes.is_empty()).then_some(Worse { path, line: new.line, kernel: &new.instance, changes })
+}
+
+/// The worst cost over its ideal for each array, which holds while lines move and accesses get wider.
+fn waste(kernel: &Kernel) -> BTreeMap<(&str, &str, &str), f64> {
+    let mut worst = BTreeMap::new();
+    for access in &kernel.accesses {
+        let ratio = access.per_request.zip(access.ideal.filter(|&ideal| ideal > 0.0)).map(|(cost, ideal)| cost / ideal);
+        if let Some(ratio) = ratio {
+            let known = worst.entry((&*access.space, &*access.array, &*access.kind)).or_insert(ratio);
+            *known = ratio.max(*known);
+        }
+    }
+    worst
+}
+
+fn describe(worse: &[Worse], compared: usize) -> String {
+    let kernel = |worse: &Worse| {
+        let change = |change: &Change| {
+            format!("  {}: {} -> {}\n", printable(&change.what), figure(change.old), figure(change.new))
+        };
+        let changes: String = worse.changes.iter().map(change).collect();
+        format!("{BOLD}{}{BOLD:#} at {}:{}\n{changes}\n", printable(worse.kernel), printable(worse.path), worse.line)
+    };
+    let verdict = if worse.is_empty() { "none".into() } else { worse.len().to_string() };
+    worse.iter().map(kernel).collect::<String>()
+        + &format!("Compared {}: {verdict} got worse.\n", count(compared, "kernel"))
+}

@@ -1,0 +1,72 @@
+//! `warplens report`: the kernel cards, in the terminal or as a page.
+
+use std::path::PathBuf;
+
+use warplens_engine::report::Report;
+use warplens_engine::{Analysis, Error, did_you_mean, text};
+
+use super::inputs::Inputs;
+use crate::args::{Common, Format};
+use crate::cards::{self, Detail};
+use crate::{Outcome, Status, html, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files and folders; `-` is standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Show only this kernel, with the lanes of its wasteful accesses drawn
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Write one self-contained page, with plots, to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "format")]
+    html: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    let mut inputs = Inputs::gather(&args.paths, None, common)?;
+    let name = args.kernel.as_deref().map(plain_name);
+    let mut analysis = inputs.analyze(name, args.format == Format::Json);
+    if let Some(wanted) = args.kernel.as_deref().filter(|wanted| wanted.contains('<')) {
+        analysis.runs.retain(|run| run.kernel.instance.replace(' ', "") == wanted.replace(' ', ""));
+    }
+    if let Some(wanted) = &args.kernel
+        && analysis.runs.is_empty()
+        && inputs.status == Status::Clean
+    {
+        let all = inputs.analyze(None, false);
+        let near = did_you_mean(wanted, all.runs.iter().map(|run| &*run.kernel.instance));
+        return Err(Error::new(format!("there is no kernel `{wanted}`{near}")));
+    }
+    match (&args.html, args.format) {
+        (Some(path), _) => {
+            text::write_file(path, html::render(&analysis).as_bytes())?;
+            output::remark(&format!("Wrote {}.", path.display()));
+        }
+        (None, Format::Json) => output::print_json(&Report::new(&analysis, &inputs.engine.config_here().gpu.id))?,
+        (None, Format::Text) => output::print(&terminal(&analysis, args.kernel.is_some()))?,
+    }
+    Ok(inputs.finish(analysis, Status::Clean))
+}
+
+/// `copy` from `ns::copy<float>`.
+fn plain_name(typed: &str) -> &str {
+    let name = typed.split('<').next().unwrap_or(typed);
+    name.rsplit("::").next().unwrap_or(name).trim()
+}
+
+fn terminal(analysis: &Analysis, with_pictures: bool) -> String {
+    let mut cards = Vec::new();
+    for entry in analysis.files.iter().flat_map(|file| analysis.entries(&file.path)) {
+        cards.push(cards::kernel::card(&entry, analysis, Detail::Full));
+        if with_pictures {
+            cards.extend(cards::access::wasteful(entry.run()));
+        }
+    }
+    if cards.is_empty() {
+        return "No kernels were found.\n".into();
+    }
+    cards.iter().map(cards::Card::terminal).collect::<Vec<_>>().join("\n")
+}

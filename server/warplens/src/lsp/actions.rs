@@ -1,0 +1,126 @@
+//! Code actions: a finding's fixes, ignoring it, and all safe fixes at once.
+
+use std::sync::Arc;
+
+use tower_lsp::lsp_types::{
+    self as lsp, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, WorkspaceEdit,
+};
+use warplens_engine::text::{Site, Source};
+use warplens_engine::{Diagnostic, Edit, Fix, Offers, Selection};
+
+use super::diagnostics;
+use super::state::{Snapshot, State};
+
+pub const FIX_ALL: &str = "source.fixAll.warplens";
+
+pub fn list(state: &State, snapshot: &Snapshot, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
+    let is_asked_for = |kind: &str| {
+        let covers = |asked: &CodeActionKind| {
+            kind.strip_prefix(asked.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        params.context.only.as_ref().map(|only| only.iter().any(covers))
+    };
+    let mut actions = Vec::new();
+    if is_asked_for("quickfix").unwrap_or(true) {
+        // By line, since Helix sends no diagnostics unless the cursor is on one.
+        let (first, last) = (params.range.start.line, params.range.end.line);
+        let last = if last > first && params.range.end.character == 0 { last - 1 } else { last };
+        let is_here = |finding: &Diagnostic| {
+            finding.site.line() - 1 <= last && first <= finding.site.source.line_of(finding.site.range.end)
+        };
+        let here: Vec<_> = snapshot.offers(is_here).collect();
+        actions.extend(here.iter().flat_map(|(finding, offers)| fixes(state, finding, offers)));
+        actions.extend(here.iter().filter_map(|(finding, _)| ignore(state, finding)));
+        actions.extend(here.iter().filter(|_| state.peer.disabled_actions).flat_map(|(_, offers)| refused(offers)));
+    }
+    // It builds every fix in the file, so it is worked out only when it is asked for by name.
+    if is_asked_for(FIX_ALL).unwrap_or(false) {
+        actions.extend(fix_all(state, snapshot));
+    }
+    // Two findings on a line may have one cure.
+    let mut distinct: Vec<CodeAction> = Vec::new();
+    for action in actions {
+        if !distinct.iter().any(|known| (&known.title, &known.edit) == (&action.title, &action.edit)) {
+            distinct.push(action);
+        }
+    }
+    distinct.into_iter().map(CodeActionOrCommand::CodeAction).collect()
+}
+
+fn quick_fix(state: &State, finding: &Diagnostic, fix: &Fix) -> Option<CodeAction> {
+    Some(CodeAction {
+        title: fix.title.clone(),
+        kind: Some(CodeActionKind::QUICKFIX),
+        diagnostics: Some(vec![diagnostics::convert(state, finding)]),
+        edit: Some(workspace_edit(state, fix)?),
+        ..CodeAction::default()
+    })
+}
+
+fn fixes(state: &State, finding: &Diagnostic, offers: &Offers) -> Vec<CodeAction> {
+    // Editors apply a preferred fix without showing its title, and so without showing what it assumes.
+    let action = |(index, fix): (usize, &Fix)| {
+        Some(CodeAction { is_preferred: Some(index == 0 && fix.is_safe()), ..quick_fix(state, finding, fix)? })
+    };
+    offers.fixes.iter().enumerate().filter_map(action).collect()
+}
+
+fn ignore(state: &State, finding: &Diagnostic) -> Option<CodeAction> {
+    let title = format!("Ignore this {} finding", finding.rule.name());
+    quick_fix(state, finding, &Fix { id: "ignore", title, assumes: Vec::new(), edits: vec![finding.ignoring_edit()] })
+}
+
+fn refused(offers: &Offers) -> impl Iterator<Item = CodeAction> {
+    offers.refusals.iter().filter(|_| offers.fixes.is_empty()).map(|refusal| CodeAction {
+        title: format!("Cannot apply {}", refusal.id),
+        kind: Some(CodeActionKind::QUICKFIX),
+        disabled: Some(lsp::CodeActionDisabled { reason: refusal.reason.clone() }),
+        ..CodeAction::default()
+    })
+}
+
+fn fix_all(state: &State, snapshot: &Snapshot) -> Option<CodeAction> {
+    snapshot.findings().first()?;
+    let fixed = snapshot.engine.fork().fix_all(&[snapshot.path().to_owned()], Selection::default()).ok()?;
+    let edits: Vec<_> = fixed.changes.values().flat_map(|(old, new)| changed_lines(old, new)).collect();
+    let fix = Fix { id: "all", title: "Apply all safe warplens fixes".into(), assumes: Vec::new(), edits };
+    let edit = workspace_edit(state, &fix).filter(|_| !fix.edits.is_empty())?;
+    Some(CodeAction { title: fix.title, kind: Some(FIX_ALL.into()), edit: Some(edit), ..CodeAction::default() })
+}
+
+/// Small edits keep the editor's cursor, folds and marks in place.
+fn changed_lines(old: &Arc<Source>, new: &Source) -> Vec<Edit> {
+    let bytes = |source: &Source, lines: std::ops::Range<usize>| {
+        source.line_range(lines.start as u32).start..source.line_range(lines.end as u32).start
+    };
+    let diff = similar::TextDiff::from_lines(&*old.text, &*new.text);
+    let changes = diff.ops().iter().filter(|change| change.tag() != similar::DiffTag::Equal);
+    let edit = |change: &similar::DiffOp| Edit {
+        site: Site::new(old.clone(), bytes(old, change.old_range())),
+        text: new.text[bytes(new, change.new_range())].to_owned(),
+    };
+    changes.map(edit).collect()
+}
+
+/// Nothing if one of its documents has been edited since the fix was built.
+fn workspace_edit(state: &State, fix: &Fix) -> Option<WorkspaceEdit> {
+    let mut files = Vec::new();
+    for (source, edits) in fix.edits_by_file() {
+        let open = state.document_at(&source.path).map(|(_, document)| document);
+        if open.as_ref().is_some_and(|document| document.source.text != source.text) {
+            return None;
+        }
+        let edits: Vec<_> =
+            edits.iter().map(|edit| lsp::TextEdit::new(state.peer.range(&edit.site), edit.text.clone())).collect();
+        files.push((state.uri(&source.path)?, open.map(|document| document.version), edits));
+    }
+    if !state.peer.versioned_edits {
+        return Some(WorkspaceEdit::new(files.into_iter().map(|(uri, _, edits)| (uri, edits)).collect()));
+    }
+    let versioned = |(uri, version, edits): (_, _, Vec<_>)| lsp::TextDocumentEdit {
+        text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version },
+        edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
+    };
+    let document_changes = Some(lsp::DocumentChanges::Edits(files.into_iter().map(versioned).collect()));
+    Some(WorkspaceEdit { document_changes, ..WorkspaceEdit::default() })
+}

@@ -1,0 +1,74 @@
+//! The commands that an editor's extension can call. Each takes one argument: an object, or a document's URI.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
+use warplens_engine::{Request, find_rule, manual};
+use warplens_gpu::Gpu;
+
+use super::hover;
+use super::state::{Snapshot, State};
+use crate::commands::gpus;
+
+/// `{uri, kernel?}` gives `{html}`.
+const HTML_REPORT: &str = "warplens.htmlReport";
+/// `{uri, kernel}` shows the kernel's card as a message. Code lenses call it.
+pub const SHOW_KERNEL: &str = "warplens.showKernel";
+/// `{uri?}` gives `{current, gpus}`.
+const LIST_GPUS: &str = "warplens.listGpus";
+/// `{rule}` gives `{markdown}`.
+const EXPLAIN: &str = "warplens.explain";
+
+pub const NAMES: [&str; 4] = [HTML_REPORT, SHOW_KERNEL, LIST_GPUS, EXPLAIN];
+
+#[derive(Default, Deserialize)]
+pub struct Call {
+    #[serde(skip)]
+    name: String,
+    pub uri: Option<Url>,
+    kernel: Option<String>,
+    rule: Option<String>,
+}
+
+impl Call {
+    pub fn read(params: ExecuteCommandParams) -> Result<Call> {
+        let argument = match params.arguments.into_iter().next() {
+            Some(Value::String(uri)) => json!({"uri": uri}),
+            Some(object @ Value::Object(_)) => object,
+            _ => json!({}),
+        };
+        let call: Call = serde_json::from_value(argument).map_err(|error| Error::invalid_params(error.to_string()))?;
+        Ok(Call { name: params.command, ..call })
+    }
+
+    pub fn run(&self, state: &State, snapshot: Option<&Snapshot>) -> Result<Value> {
+        let open = || snapshot.ok_or_else(|| Error::invalid_params("`uri` must name an open document"));
+        match self.name.as_str() {
+            HTML_REPORT => {
+                let (snapshot, kernel) = (open()?, self.kernel.as_deref());
+                let paths = [snapshot.path().to_owned()];
+                let narrowed = kernel.map(|_| snapshot.engine.analyze(&Request { kernel, ..Request::new(&paths) }));
+                Ok(json!({"html": crate::html::render(narrowed.as_ref().unwrap_or(&snapshot.analysis))}))
+            }
+            SHOW_KERNEL => {
+                let card = hover::kernel_card(open()?, |run| Some(&*run.kernel.name) == self.kernel.as_deref());
+                let card = card.ok_or_else(|| Error::invalid_params("`kernel` must name a kernel of the document"))?;
+                state.runtime.block_on(state.client.show_message(MessageType::INFO, card.plain()));
+                Ok(json!({"markdown": card.markdown()}))
+            }
+            LIST_GPUS => {
+                let config = snapshot.map(|snapshot| snapshot.engine.config(snapshot.path()));
+                let own = config.as_ref().map_or(&[][..], |config| &config.own_gpus);
+                Ok(
+                    json!({"current": config.as_ref().map_or(Gpu::DEFAULT, |config| &config.gpu.id), "gpus": gpus::listed(own)}),
+                )
+            }
+            EXPLAIN => {
+                let rule = find_rule(self.rule.as_deref().unwrap_or_default()).map_err(Error::invalid_params)?;
+                Ok(json!({"markdown": manual::page(rule)}))
+            }
+            other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
+        }
+    }
+}

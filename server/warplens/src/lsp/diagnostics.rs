@@ -1,0 +1,179 @@
+//! Findings, notices and mistakes in the settings, as diagnostics.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use serde::Serialize;
+use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Url};
+use warplens_base::{Rule, Severity};
+use warplens_engine::text::{self, Site};
+use warplens_engine::{Diagnostic, Error, is_settings_file, manual};
+
+use super::state::{Snapshot, State};
+
+/// Each rule's page, in the user's cache folder, so that a link works offline and matches this version.
+static RULE_PAGES: LazyLock<HashMap<Rule, Url>> = LazyLock::new(|| {
+    let page = |rule: Rule| {
+        let folder = cache_folder()?.join(concat!("warplens/", env!("CARGO_PKG_VERSION")));
+        let (path, page) = (folder.join(format!("{}.md", rule.name())), manual::page(rule));
+        if !text::read(&path).is_ok_and(|known| known == page) {
+            std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, page)).ok()?;
+        }
+        Some((rule, Url::from_file_path(path).ok()?))
+    };
+    Rule::ALL.iter().copied().filter_map(page).collect()
+});
+
+fn cache_folder() -> Option<PathBuf> {
+    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    named.chain(std::env::home_dir().map(|home| home.join(".cache"))).find(|folder| folder.is_absolute())
+}
+
+pub fn convert(state: &State, finding: &Diagnostic) -> lsp::Diagnostic {
+    let peer = &state.peer;
+    let severity = match finding.severity {
+        Severity::Error => DiagnosticSeverity::ERROR,
+        Severity::Warning => DiagnosticSeverity::WARNING,
+        Severity::Hint => DiagnosticSeverity::HINT,
+    };
+    let related = |(site, message): &(Site, String)| {
+        let location = lsp::Location::new(state.uri(site.path())?, peer.range(site));
+        Some(lsp::DiagnosticRelatedInformation { location, message: message.clone() })
+    };
+    let link = peer.rule_links.then(|| RULE_PAGES.get(&finding.rule)).flatten();
+    lsp::Diagnostic {
+        code: Some(lsp::NumberOrString::String(finding.rule.name().into())),
+        code_description: link.map(|page| lsp::CodeDescription { href: page.clone() }),
+        related_information: peer.related_information.then(|| finding.related.iter().filter_map(related).collect()),
+        ..plain(peer.range(&finding.site), severity, finding.full_message())
+    }
+}
+
+fn plain(range: lsp::Range, severity: DiagnosticSeverity, message: String) -> lsp::Diagnostic {
+    lsp::Diagnostic { range, severity: Some(severity), source: Some("warplens".into()), message, ..Default::default() }
+}
+
+fn on_its_line(error: &Error, severity: DiagnosticSeverity, message: String) -> lsp::Diagnostic {
+    let line = error.line.unwrap_or(1).saturating_sub(1);
+    // A column past the end of a line means its end.
+    plain(lsp::Range::new(lsp::Position::new(line, 0), lsp::Position::new(line, 1000)), severity, message)
+}
+
+pub struct Publisher {
+    state: Arc<State>,
+    /// The last message for each document.
+    sent: HashMap<Url, Vec<u8>>,
+    /// The mistakes shown in each settings file.
+    mistakes: BTreeMap<Option<PathBuf>, Vec<lsp::Diagnostic>>,
+}
+
+impl Publisher {
+    pub fn new(state: Arc<State>) -> Publisher {
+        Publisher { state, sent: HashMap::new(), mistakes: BTreeMap::new() }
+    }
+
+    pub fn publish(&mut self, uri: &Url, snapshot: &Snapshot, earlier: Option<&Snapshot>) {
+        if !is_settings_file(snapshot.path()) {
+            self.send(uri, self.of_document(snapshot), Some(snapshot.document.version));
+        }
+        self.publish_mistakes();
+        // After an edit the editor asks again by itself.
+        let is_unedited = earlier.is_some_and(|earlier| Arc::ptr_eq(earlier.source(), snapshot.source()));
+        if is_unedited
+            && earlier.is_some_and(|earlier| {
+                earlier.settings != snapshot.settings || !earlier.analysis.has_same_runs(&snapshot.analysis)
+            })
+        {
+            self.refresh_marks();
+        }
+    }
+
+    pub fn clear(&mut self, uri: &Url) {
+        if self.sent.contains_key(uri) && !super::server::file_path(uri).is_some_and(|path| is_settings_file(&path)) {
+            self.send(uri, Vec::new(), None);
+            self.sent.remove(uri);
+        }
+        self.publish_mistakes();
+    }
+
+    fn of_document(&self, snapshot: &Snapshot) -> Vec<lsp::Diagnostic> {
+        let Some(file) = snapshot.file() else { return Vec::new() };
+        let information = DiagnosticSeverity::INFORMATION;
+        let notices = file
+            .notices
+            .iter()
+            .map(|notice| plain(self.state.peer.range(&notice.site), information, notice.message.clone()));
+        let error = file.error.iter().map(|error| {
+            // An error with no line is about the file, and its message has no subject.
+            let subject = if error.line.is_none() && error.message.starts_with("is ") { "this file " } else { "" };
+            on_its_line(error, DiagnosticSeverity::ERROR, format!("{subject}{}", error.message))
+        });
+        file.findings.iter().map(|finding| convert(&self.state, finding)).chain(notices).chain(error).collect()
+    }
+
+    /// They stand in the settings file, which may not be open, so a new one is also said aloud.
+    fn publish_mistakes(&mut self) {
+        let mut found = BTreeSet::new();
+        for snapshot in self
+            .state
+            .snapshots
+            .iter()
+            .filter(|snapshot| snapshot.file().is_some() || is_settings_file(snapshot.path()))
+        {
+            let config = snapshot.engine.config(snapshot.path());
+            found.extend(config.errors.iter().map(|error| (error.clone(), true)));
+            found.extend(config.warnings.iter().map(|warning| (warning.clone(), false)));
+        }
+        let mut now: BTreeMap<_, Vec<_>> = self.mistakes.keys().map(|path| (path.clone(), Vec::new())).collect();
+        for (error, is_error) in found {
+            let severity = if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
+            let diagnostic = on_its_line(&error, severity, error.message.clone());
+            let is_open = error.path.as_deref().is_some_and(|path: &Path| self.state.document_at(path).is_some());
+            if !is_open && !self.mistakes.get(&error.path).is_some_and(|known| known.contains(&diagnostic)) {
+                self.state.warn(error.to_string());
+            }
+            now.entry(error.path).or_default().push(diagnostic);
+        }
+        for (path, diagnostics) in &now {
+            if let Some(uri) = path.as_deref().and_then(|path| self.state.uri(path)) {
+                let version = self.state.documents.get(&uri).map(|document| document.version);
+                self.send(&uri, diagnostics.clone(), version);
+            }
+        }
+        now.retain(|_, diagnostics| !diagnostics.is_empty());
+        self.mistakes = now;
+    }
+
+    /// Goes straight to the output: it is sent on every keystroke, and tower-lsp would build a JSON tree of it first.
+    fn send(&mut self, uri: &Url, diagnostics: Vec<lsp::Diagnostic>, version: Option<i32>) {
+        #[derive(Serialize)]
+        struct Notification {
+            jsonrpc: &'static str,
+            method: &'static str,
+            params: PublishDiagnosticsParams,
+        }
+        let params = PublishDiagnosticsParams { uri: uri.clone(), diagnostics, version };
+        let Ok(message) =
+            serde_json::to_vec(&Notification { jsonrpc: "2.0", method: "textDocument/publishDiagnostics", params })
+        else {
+            return;
+        };
+        if self.sent.get(uri) != Some(&message) {
+            self.state.output.send(&message);
+            self.sent.insert(uri.clone(), message);
+        }
+    }
+
+    fn refresh_marks(&self) {
+        let state = self.state.clone();
+        self.state.runtime.spawn(async move {
+            if state.peer.refreshes_lenses {
+                state.client.code_lens_refresh().await.ok();
+            }
+            if state.peer.refreshes_hints {
+                state.client.inlay_hint_refresh().await.ok();
+            }
+        });
+    }
+}

@@ -1,0 +1,50 @@
+//! Hovers: a kernel's card on its name or launch, an access's card on the access, and the fixes of a finding.
+
+use std::sync::Arc;
+
+use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
+use warplens_engine::text::Site;
+use warplens_engine::{Entry, Run};
+
+use super::peer::Peer;
+use super::state::Snapshot;
+use crate::cards::{self, Card, Detail};
+
+pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position) -> Option<Hover> {
+    let (path, offset) = (snapshot.path(), peer.offset(snapshot.source(), position));
+    let is_here = |site: &Site| site.touches(path, offset) && offset < site.range.end;
+    let is_launched_here = |run: &Run| {
+        let launch = run.launch.as_ref();
+        launch.is_some_and(|launch| {
+            is_here(&launch.site) || launch.locate(launch.launch.name).is_some_and(|name| is_here(&name))
+        })
+    };
+    let kernel = kernel_card(snapshot, |run| is_here(&run.name) || is_launched_here(run));
+    let mut card = kernel.or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset));
+    for (finding, offers) in snapshot.offers(|finding| is_here(&finding.site)) {
+        if offers.fixes.is_empty() && offers.refusals.is_empty() {
+            continue;
+        }
+        let card = card.get_or_insert_with(|| Card::new(finding.site.text(), finding.rule.name()));
+        card.rows("quick fix", offers.fixes.iter().map(|fix| fix.title.clone()));
+        let refusals = offers.refusals.iter().filter(|_| offers.fixes.is_empty());
+        card.rows("no fix", refusals.map(|refusal| format!("{}: {}", refusal.id, refusal.reason)));
+    }
+    let (kind, value) =
+        if peer.markdown { (MarkupKind::Markdown, card?.markdown()) } else { (MarkupKind::PlainText, card?.plain()) };
+    Some(Hover { contents: HoverContents::Markup(MarkupContent { kind, value }), range: None })
+}
+
+/// The card of the instantiation with the most findings, and a line for each other one.
+pub fn kernel_card(snapshot: &Snapshot, wanted: impl Fn(&Run) -> bool) -> Option<Card> {
+    let mut entries = Entry::group(snapshot.analysis.runs.iter().filter(|run| wanted(run)));
+    let findings = |entry: &Entry| {
+        let is_own = |run: &Arc<Run>| entry.runs.iter().any(|own| Arc::ptr_eq(own, run));
+        snapshot.analysis.findings().filter(|finding| finding.runs.iter().any(is_own)).count()
+    };
+    entries.sort_by_cached_key(|entry| (entry.run().facts().block.is_guess(), std::cmp::Reverse(findings(entry))));
+    let (first, others) = entries.split_first()?;
+    let mut card = cards::kernel::card(first, &snapshot.analysis, Detail::Brief);
+    cards::kernel::add_others(&mut card, others);
+    Some(card)
+}

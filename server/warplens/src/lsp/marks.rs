@@ -1,0 +1,96 @@
+//! What stands in and beside the code: inlay hints, code lenses and the outline.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use tower_lsp::lsp_types::{self as lsp, CodeLens, DocumentSymbolResponse, InlayHint, SymbolKind, Url};
+use warplens_engine::{Entry, Run};
+
+use super::commands;
+use super::peer::Peer;
+use super::state::Snapshot;
+use crate::cards::{access, amount, figure, kernel};
+
+/// The cost of each wasteful access, where it is worst.
+pub fn hints(peer: &Peer, snapshot: &Snapshot, range: lsp::Range) -> Vec<InlayHint> {
+    let visible = peer.offsets(snapshot.source(), range);
+    let mut worst: BTreeMap<usize, (f64, InlayHint)> = BTreeMap::new();
+    for run in snapshot.analysis.runs.iter().filter(|run| snapshot.settings.inlay_hints && !run.is_stand_in) {
+        for access in run.facts().accesses.iter().filter(|access| access::is_wasteful(access)) {
+            let (Some(site), Ok(cost)) = (run.locate(access.span), &access.cost) else { continue };
+            let ratio = cost.per_request / cost.ideal;
+            let is_visible = site.is_in(snapshot.path()) && (visible.start..=visible.end).contains(&site.range.end);
+            if is_visible && worst.get(&site.range.end).is_none_or(|(known, _)| *known < ratio) {
+                let label = format!(
+                    "{}, ideal {}",
+                    amount(cost.per_request, access::unit(access.space, run.gpu())),
+                    figure(cost.ideal)
+                );
+                worst.insert(site.range.end, (ratio, hint(peer.range(&site).end, label)));
+            }
+        }
+    }
+    worst.into_values().map(|(_, hint)| hint).collect()
+}
+
+fn hint(position: lsp::Position, label: String) -> InlayHint {
+    let (kind, text_edits, tooltip, padding_right, data) = Default::default();
+    InlayHint {
+        position,
+        label: label.into(),
+        padding_left: Some(true),
+        kind,
+        text_edits,
+        tooltip,
+        padding_right,
+        data,
+    }
+}
+
+/// Each kernel of the document, as the run that stands for it and its line of figures.
+fn kernels(snapshot: &Snapshot) -> Vec<(&Run, String)> {
+    let entries = snapshot.analysis.entries(snapshot.path());
+    let definitions = entries.chunk_by(|a, b| a.run().is_same_kernel(b.run()));
+    let describe = |entries: &[Entry<'_>]| match entries.len() {
+        1 => kernel::headline(entries[0].run()),
+        all => format!("{} · 1 of {all} variants", kernel::headline(entries[0].run())),
+    };
+    definitions.map(|entries| (entries[0].run(), describe(entries))).collect()
+}
+
+pub fn lenses(peer: &Peer, snapshot: &Snapshot, uri: &Url) -> Vec<CodeLens> {
+    let lens = |(run, title): (&Run, String)| {
+        let (start, arguments) = (peer.range(&run.whole).start, vec![json!({"uri": uri, "kernel": run.kernel.name})]);
+        let command = lsp::Command::new(title, commands::SHOW_KERNEL.into(), Some(arguments));
+        CodeLens { range: lsp::Range::new(start, start), command: Some(command), data: None }
+    };
+    if snapshot.settings.code_lens { kernels(snapshot).into_iter().map(lens).collect() } else { Vec::new() }
+}
+
+#[expect(deprecated, reason = "lsp-types has no other way to fill the field")]
+pub fn symbols(peer: &Peer, snapshot: &Snapshot, uri: &Url) -> DocumentSymbolResponse {
+    let (kernels, kind) = (kernels(snapshot).into_iter(), SymbolKind::FUNCTION);
+    if !peer.nested_symbols {
+        let flat = |(run, _): (&Run, _)| {
+            let (name, location) =
+                (run.kernel.name.to_string(), lsp::Location::new(uri.clone(), peer.range(&run.whole)));
+            lsp::SymbolInformation { name, kind, location, tags: None, deprecated: None, container_name: None }
+        };
+        return DocumentSymbolResponse::Flat(kernels.map(flat).collect());
+    }
+    let nested = |(run, detail): (&Run, String)| {
+        let (whole, name) = (peer.range(&run.whole), peer.range(&run.name));
+        lsp::DocumentSymbol {
+            name: run.kernel.name.to_string(),
+            detail: Some(detail),
+            kind,
+            // VS Code rejects the whole list if a name lies outside its symbol.
+            range: lsp::Range::new(whole.start.min(name.start), whole.end.max(name.end)),
+            selection_range: name,
+            tags: None,
+            deprecated: None,
+            children: None,
+        }
+    };
+    DocumentSymbolResponse::Nested(kernels.map(nested).collect())
+}

@@ -1,0 +1,222 @@
+//! The one thread that tells the engine of changes, analyses open documents, and publishes their diagnostics.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tower_lsp::lsp_types::Url;
+use warplens_engine::text::MAX_FILE_BYTES;
+use warplens_engine::{Analysis, Engine, Progress, Request, holds_gpu_code, is_settings_file, threads};
+
+use super::background::{self, Compiling};
+use super::diagnostics::Publisher;
+use super::settings::EditorSettings;
+use super::state::{Document, Event, Snapshot, State};
+
+/// Editors may not watch files, so headers and settings are looked at this often.
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct Worker {
+    state: Arc<State>,
+    engine: Arc<Engine>,
+    settings: Arc<EditorSettings>,
+    folders: Vec<PathBuf>,
+    /// The documents as the engine has them.
+    open: HashMap<Url, Document>,
+    /// Those to analyse, the next one last.
+    stale: Vec<Url>,
+    /// Those to compile once they are analysed.
+    uncompiled: BTreeSet<Url>,
+    compiling: Compiling,
+    publisher: Publisher,
+    events_seen: u64,
+}
+
+/// Work is out of date once another event waits.
+struct Interrupt<'a>(&'a State, u64);
+
+impl Progress for Interrupt<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.0.events_sent.load(Ordering::Acquire) != self.1
+    }
+}
+
+impl Worker {
+    pub fn new(state: Arc<State>, settings: EditorSettings, folders: Vec<PathBuf>) -> Worker {
+        Worker {
+            engine: Arc::new(Engine::new(settings.engine.clone(), folders.clone())),
+            publisher: Publisher::new(state.clone()),
+            state,
+            settings: Arc::new(settings),
+            folders,
+            open: HashMap::new(),
+            stale: Vec::new(),
+            uncompiled: BTreeSet::new(),
+            compiling: Compiling::default(),
+            events_seen: 0,
+        }
+    }
+
+    pub fn run(mut self, queue: &Receiver<Event>) {
+        let mut polled = Instant::now();
+        loop {
+            let patience = if self.stale.is_empty() { POLL } else { Duration::ZERO };
+            match queue.recv_timeout(patience) {
+                Ok(event) => {
+                    self.events_seen += 1;
+                    self.handle(event);
+                }
+                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.analyse_next();
+                    if self.stale.is_empty() && polled.elapsed() >= POLL {
+                        self.look_at_disk();
+                        polled = Instant::now();
+                    }
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Edited(uri) => self.edited(uri),
+            Event::Saved(path) => {
+                self.engine.file_changed(&path);
+                self.look_at_disk();
+                let dependents = self.dependents(&path);
+                self.uncompiled.extend(dependents.iter().filter(|_| self.settings.engine.compiler.is_some()).cloned());
+                dependents.into_iter().for_each(|uri| self.mark_stale(uri));
+            }
+            Event::Closed(uri, path) => self.closed(&uri, &path),
+            Event::ChangedOnDisk(paths) => {
+                self.engine.refresh();
+                paths.iter().for_each(|path| self.engine.file_changed(path));
+                self.mark_all_stale();
+            }
+            Event::Settings(settings) if *settings == *self.settings => {}
+            Event::Settings(settings) => {
+                self.settings = Arc::new(*settings);
+                self.reconfigure();
+            }
+            Event::Folders { added, removed } => {
+                self.folders.retain(|folder| !removed.contains(folder));
+                self.folders.extend(added);
+                self.reconfigure();
+            }
+            Event::Learned => self.mark_all_stale(),
+        }
+    }
+
+    fn edited(&mut self, uri: Url) {
+        let Some(document) = self.state.documents.get(&uri).map(|document| document.clone()) else { return };
+        let path = document.source.path.clone();
+        self.engine.set_source(document.source.clone());
+        if self.open.insert(uri.clone(), document).is_none() {
+            self.look_at_disk();
+            self.uncompiled.insert(uri.clone());
+        }
+        if is_settings_file(&path) {
+            self.mark_all_stale();
+        }
+        self.dependents(&path).into_iter().for_each(|dependent| self.mark_stale(dependent));
+        self.stale.retain(|other| *other != uri);
+        self.stale.push(uri);
+    }
+
+    fn closed(&mut self, uri: &Url, path: &Path) {
+        self.open.remove(uri);
+        self.state.snapshots.remove(uri);
+        self.state.analysed.notify_waiters();
+        self.publisher.clear(uri);
+        self.engine.refresh();
+        self.engine.close(path);
+        // Two URIs may lead to one file.
+        self.open
+            .values()
+            .filter(|other| *other.source.path == *path)
+            .for_each(|other| self.engine.set_source(other.source.clone()));
+        let used: BTreeSet<_> =
+            self.state.snapshots.iter().flat_map(|snapshot| snapshot.analysis.units.clone()).collect();
+        self.engine.keep_units(|path| used.contains(path));
+        self.mark_all_stale();
+    }
+
+    fn reconfigure(&mut self) {
+        self.engine = Arc::new(self.engine.reconfigured(self.settings.engine.clone(), self.folders.clone()));
+        self.uncompiled.extend(self.open.keys().cloned());
+        self.compiling = Compiling::default();
+        self.mark_all_stale();
+    }
+
+    fn look_at_disk(&mut self) {
+        if self.engine.refresh() {
+            self.mark_all_stale();
+        }
+    }
+
+    /// The open documents whose analysis read this file.
+    fn dependents(&self, path: &Path) -> Vec<Url> {
+        let snapshots = self.state.snapshots.iter().filter(|snapshot| snapshot.analysis.inputs.contains(path));
+        snapshots.map(|snapshot| snapshot.key().clone()).collect()
+    }
+
+    fn mark_stale(&mut self, uri: Url) {
+        if !self.stale.contains(&uri) {
+            self.stale.insert(0, uri);
+        }
+    }
+
+    fn mark_all_stale(&mut self) {
+        self.open.keys().cloned().collect::<Vec<_>>().into_iter().for_each(|uri| self.mark_stale(uri));
+    }
+
+    fn analyse_next(&mut self) {
+        let Some(uri) = self.stale.pop() else { return };
+        let Some(document) = self.open.get(&uri).cloned() else { return };
+        let Some(analysis) = self.analyse(&document) else { return self.stale.push(uri) };
+        let snapshot = Arc::new(Snapshot::new(document, analysis, self.engine.clone(), self.settings.clone()));
+        let earlier = self.state.snapshots.insert(uri.clone(), snapshot.clone());
+        self.publisher.publish(&uri, &snapshot, earlier.as_deref());
+        self.state.analysed.notify_waiters();
+
+        // A new launch or `#include` here may be news to another open file.
+        let is_new = |path: &Path| {
+            snapshot.analysis.inputs.contains(path)
+                && !earlier.as_ref().is_some_and(|earlier| earlier.analysis.inputs.contains(path))
+        };
+        let reached = self.open.iter().filter(|(other, document)| **other != uri && is_new(&document.source.path));
+        reached
+            .map(|(other, _)| other.clone())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|other| self.mark_stale(other));
+        if self.uncompiled.remove(&uri) {
+            self.compiling.start(&self.state, uri, snapshot);
+        }
+    }
+
+    /// Nothing if a newer event came first.
+    fn analyse(&self, document: &Document) -> Option<Analysis> {
+        let source = &document.source;
+        let is_wanted =
+            holds_gpu_code(&source.path, &source.text) && !self.engine.config(&source.path).excludes(&source.path);
+        if !is_wanted {
+            return Some(Analysis::default());
+        }
+        if source.text.len() as u64 > MAX_FILE_BYTES {
+            return Some(
+                self.engine
+                    .refuse(&source.path, format!("is over the file size limit of {} MiB", MAX_FILE_BYTES >> 20)),
+            );
+        }
+        background::index(&self.state, &self.engine, &source.path);
+        let (paths, interrupt) = ([source.path.to_path_buf()], Interrupt(&self.state, self.events_seen));
+        let analysis =
+            threads::contain(|| self.engine.analyze(&Request { progress: &interrupt, ..Request::new(&paths) }));
+        (!interrupt.is_cancelled()).then(|| analysis.unwrap_or_else(|panic| self.engine.refuse(&source.path, panic)))
+    }
+}

@@ -1,0 +1,68 @@
+//! Findings as a compiler prints them, with their source.
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use warplens_base::Severity;
+use warplens_engine::text::Site;
+use warplens_engine::{Analysis, Diagnostic, Notice, paths};
+
+pub fn render(analysis: &Analysis) -> String {
+    let renderer = Renderer::styled();
+    let groups =
+        analysis.files.iter().flat_map(|file| file.findings.iter().map(finding).chain(file.notices.iter().map(notice)));
+    groups.map(|group| renderer.render(&[group]) + "\n\n").collect()
+}
+
+fn finding(finding: &Diagnostic) -> Group<'_> {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Hint => Level::INFO.with_name("hint"),
+    };
+    let mut marks = vec![(&finding.site, AnnotationKind::Primary, finding.impact.as_str())];
+    marks.extend(finding.related.iter().map(|(site, message)| (site, AnnotationKind::Context, message.as_str())));
+    let suggestion = Some(&finding.suggestion).filter(|text| !text.is_empty());
+    let footer = |name, text: String| Level::HELP.with_name(name).message(super::printable(&text));
+    let fixes =
+        finding.offers.fixes.iter().map(|fix| footer("fix", format!("{} (warplens fix --fix {})", fix.title, fix.id)));
+    let refusals = finding.offers.refusals.iter().map(|no| footer("no fix", format!("{}: {}", no.id, no.reason)));
+    (level.primary_title(&finding.message).id(finding.rule.name()))
+        .elements(snippets(marks))
+        .elements(suggestion.map(|text| footer("help", text.clone())))
+        .elements(fixes.chain(refusals))
+}
+
+fn notice(notice: &Notice) -> Group<'_> {
+    Level::NOTE.primary_title(&notice.message).elements(snippets(vec![(&notice.site, AnnotationKind::Primary, "")]))
+}
+
+type Mark<'a> = (&'a Site, AnnotationKind, &'a str);
+
+/// One excerpt for each file, in the order that the marks first name them.
+fn snippets(mut marks: Vec<Mark<'_>>) -> Vec<Snippet<'_, Annotation<'_>>> {
+    let mut snippets = Vec::new();
+    while let Some(&(first, ..)) = marks.first() {
+        snippets.push(snippet(&marks.extract_if(.., |(site, ..)| site.is_in(first.path())).collect::<Vec<_>>()));
+    }
+    snippets
+}
+
+/// The renderer's time grows with its text, so lines far from any mark are passed empty; it folds them away.
+fn snippet<'a>(marks: &[Mark<'a>]) -> Snippet<'a, Annotation<'a>> {
+    let source = &marks[0].0.source;
+    let lines: Vec<_> = marks.iter().map(|(site, ..)| site.line() - 1).collect();
+    let (first, last) = lines.iter().fold((u32::MAX, 0), |(first, last), &line| (first.min(line), last.max(line)));
+    let (mut text, mut annotations) = (String::new(), Vec::new());
+    for line in first..=last {
+        if lines.iter().any(|marked| marked.abs_diff(line) <= 2) {
+            let range = source.line_range(line);
+            let shift = |offset: usize| text.len() + offset.min(range.end).saturating_sub(range.start);
+            for (&(site, kind, label), _) in marks.iter().zip(&lines).filter(|(_, marked)| **marked == line) {
+                let label = Some(label).filter(|label| !label.is_empty());
+                annotations.push(kind.span(shift(site.range.start)..shift(site.range.end)).label(label));
+            }
+            text.push_str(&source.text[range]);
+        }
+        text.push('\n');
+    }
+    Snippet::source(text).line_start(first as usize + 1).path(paths::display(&source.path)).annotations(annotations)
+}
