@@ -1,8 +1,8 @@
 //! What the analysis found out about one kernel under one launch. Rules, cards and reports read only this.
 
 use warplens_base::Span;
-use warplens_gpu::Occupancy;
-use warplens_ir::{AtomicOp, Builtin, Name, Skipped, Type, VarId};
+use warplens_gpu::{Occupancy, Resources};
+use warplens_ir::{AtomicOp, Builtin, Kernel, Name, Skipped, Type, VarId};
 
 #[derive(Clone, Debug)]
 pub struct KernelFacts {
@@ -38,12 +38,30 @@ pub struct KernelFacts {
 }
 
 impl KernelFacts {
+    /// What one block takes from its multiprocessor.
+    pub fn resources(&self, kernel: &Kernel) -> Resources {
+        resources(kernel, self.block, self.registers.count, [Some(self.static_shared), self.dynamic_shared])
+    }
+
     /// The share of the global accesses of known cost that fetch under twice their ideal.
     pub fn coalesced_ratio(&self) -> Option<f64> {
         let global = self.accesses.iter().filter(|access| access.space == Space::Global);
         let costs: Vec<&Cost> = global.filter_map(|access| access.cost.as_ref().ok()).collect();
         let good = costs.iter().filter(|cost| cost.per_request < 2.0 * cost.ideal).count();
         (!costs.is_empty()).then(|| good as f64 / costs.len() as f64)
+    }
+}
+
+pub(crate) fn resources(kernel: &Kernel, block: BlockShape, registers: u32, shared: [Option<u64>; 2]) -> Resources {
+    let [static_shared, dynamic_shared] = shared.map(|bytes| bytes.unwrap_or(0).min(1 << 30) as u32);
+    let max_threads = kernel.launch_bounds.map(|bounds| bounds.max_threads);
+    Resources {
+        threads: block.threads(),
+        registers,
+        static_shared,
+        dynamic_shared,
+        max_threads,
+        ..Resources::default()
     }
 }
 
@@ -145,6 +163,8 @@ pub struct Cost {
     /// The share of the bytes between neighbouring lanes that this access and those beside it use, where lanes are
     /// at most 64 bytes apart.
     pub shared_with_neighbours: Option<f64>,
+    /// For shared memory: the cost over its ideal once the compiler has merged it with the accesses beside it.
+    pub merged_ratio: Option<f64>,
     /// A known offset from a sector's start, in bytes, that costs extra sectors.
     pub offset: Option<u32>,
     /// Some lane's address is this many bytes past the alignment that its vector type needs.

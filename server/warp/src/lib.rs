@@ -4,13 +4,21 @@
 //!
 //! Internal to warplens: this crate has no stable API.
 
+mod analysis;
+mod arrays;
 mod exec;
 pub mod facts;
+mod growth;
 pub mod launch;
+mod precision;
+mod probe;
+mod registers;
 mod shape;
 pub mod sym;
 pub mod trace;
 
+pub use analysis::analyze;
 pub use exec::{MAX_STEPS, find_launches, trace};
 pub use facts::*;
 pub use launch::{Argument, HostFacts, Launch, LaunchShape, Size, Transfer, TransferWaste};
+pub use probe::{Dependence, Prober};

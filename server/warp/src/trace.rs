@@ -22,6 +22,8 @@ pub struct Trace {
     pub buffers: Vec<Buffer>,
     /// Uses of per-thread arrays at an index that is not a constant.
     pub local_indexing: Vec<LocalIndexing>,
+    /// Unknowns that are constants to the compiler: template parameters, and names from missing headers.
+    pub constants: Vec<Sym>,
     pub builtins: Vec<Builtin>,
     /// The functions that ran, the kernel first.
     pub functions: Vec<FunctionId>,
@@ -122,6 +124,8 @@ pub struct AccessEvent {
     pub value: Sym,
     pub atomic: Option<AtomicOp>,
     pub volatile: bool,
+    /// A field of a struct that is aligned for wider accesses, which the compiler makes by itself.
+    pub in_vector: bool,
     /// The size of the type is a guess.
     pub guessed_size: bool,
 }

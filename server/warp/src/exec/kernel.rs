@@ -40,6 +40,7 @@ pub fn trace(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Trace {
         machine.trace.local_indexing.clear();
         machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
     }
+    machine.trace.constants = machine.symbols.into_values().collect();
     machine.trace
 }
 

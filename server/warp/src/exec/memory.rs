@@ -23,6 +23,7 @@ pub(super) struct Location {
     pub target: Target,
     region: Region,
     volatile: bool,
+    in_vector: bool,
     /// The variable through which the source reaches it.
     via: Option<VarId>,
 }
@@ -98,17 +99,18 @@ impl Machine<'_> {
             PlaceKind::Var(id) => {
                 let variable = self.program.variable(*id);
                 let volatile = variable.volatile && variable.ty != Type::Pointer;
-                Location { target: self.variable_target(*id), region: None, volatile, via: Some(*id) }
+                Location { target: self.variable_target(*id), region: None, in_vector: false, volatile, via: Some(*id) }
             }
             PlaceKind::Deref(pointer) => {
                 let via = pointer_variable(pointer);
                 let address = self.eval_scalar(pointer);
                 let volatile = via.is_some_and(|id| self.program.variable(id).volatile);
-                Location { target: self.resolve(address, via), region: None, volatile, via }
+                Location { target: self.resolve(address, via), region: None, in_vector: false, volatile, via }
             }
             PlaceKind::Field(whole, offset) => {
                 let (location, offset) = (self.locate(whole), self.trace.arena.int(*offset as i64));
-                Location { target: self.shift(location.target, offset), ..location }
+                let in_vector = location.in_vector || whole.ty.align() > place.ty.size();
+                Location { target: self.shift(location.target, offset), in_vector, ..location }
             }
             PlaceKind::Index(array, index) => {
                 let mut location = self.locate(array);
@@ -200,7 +202,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn at(&mut self, address: Sym) -> Location {
-        Location { target: self.resolve(address, None), region: None, volatile: false, via: None }
+        Location { target: self.resolve(address, None), region: None, in_vector: false, volatile: false, via: None }
     }
 
     /// Runs `action` on each address that a choice between pointers may give, under its condition.
@@ -284,8 +286,9 @@ impl Machine<'_> {
     fn record(&mut self, at: Location, kind: AccessKind, ty: &Type, value: Sym, atomic: Option<AtomicOp>, span: Span) {
         let Target::Buffer(buffer, offset) = at.target else { return };
         self.work += 4.0;
-        let (volatile, guessed_size) = (at.volatile, ty.size().is_none());
-        let access = AccessEvent { buffer, offset, kind, ty: ty.clone(), value, atomic, volatile, guessed_size };
+        let (volatile, in_vector, guessed_size) = (at.volatile, at.in_vector, ty.size().is_none());
+        let access =
+            AccessEvent { buffer, offset, kind, ty: ty.clone(), value, atomic, volatile, in_vector, guessed_size };
         self.emit(EventKind::Access(access), span);
     }
 

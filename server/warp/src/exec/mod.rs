@@ -25,6 +25,7 @@ use warplens_ir::{Axis, FunctionId, Name, Program, Skipped, VarId};
 
 pub use host::find_launches;
 pub use kernel::trace;
+pub(crate) use reduction::is_reduction_of;
 
 use crate::facts::BlockShape;
 use crate::sym::{Arena, Deps, Sym, Var};
@@ -104,6 +105,7 @@ impl<'a> Machine<'a> {
             loops: Vec::new(),
             buffers: Vec::new(),
             local_indexing: Vec::new(),
+            constants: Vec::new(),
             builtins: Vec::new(),
             functions: vec![program.entry],
             shared_variables: Vec::new(),

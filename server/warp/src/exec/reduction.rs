@@ -58,3 +58,10 @@ fn extreme(arena: &Arena, condition: Sym, own: Sym, other: Sym, keeps_if_true: b
     })?;
     (!arena.mentions(other, own)).then_some(if own_is_less == keeps_if_true { BinaryOp::Min } else { BinaryOp::Max })
 }
+
+/// Whether `next` is `own` combined with other values by one associative operation.
+pub(crate) fn is_reduction_of(arena: &Arena, next: Sym, own: Sym) -> bool {
+    let terms = arena.terms(next).1;
+    let adds = terms.contains(&(own, 1)) && terms.iter().all(|term| term.0 == own || !arena.mentions(term.0, own));
+    next != own && (adds || reduction(arena, next, own, 12).is_some())
+}

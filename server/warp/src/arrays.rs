@@ -1,0 +1,117 @@
+//! The kernel's own arrays: the shared memory that it declares, and the per-thread arrays that leave the registers.
+
+use warplens_ir::{Kernel, Storage, Unroll, VarId};
+
+use crate::facts::{Access, AccessKind, Array, Space};
+use crate::sym::{Deps, Node, Sym, Var};
+use crate::trace::{LocalIndexing, Trace};
+
+/// An array that is written at a run-time index stays in registers below this size.
+const WRITTEN_BYTES: u64 = 32;
+/// One that is only read so stays there up to this size, as a chain of selects.
+const READ_BYTES: u64 = 256;
+/// The compiler unrolls constant loops up to about this length without being asked.
+const UNROLLED_TRIPS: i64 = 256;
+
+/// Static shared variables that are used, laid out one after another. The compiler drops the others.
+pub fn static_shared(kernel: &Kernel, trace: &Trace, arrays: &[Array]) -> u64 {
+    let used = arrays.iter().filter(|array| array.space == Space::Shared && (array.read || trace.inexact));
+    used.map(|array| kernel.program.variable(array.variable))
+        .filter(|variable| variable.storage == Storage::Shared)
+        .fold(0u64, |end, variable| {
+            let align = variable.align.or(variable.ty.align()).unwrap_or(1).max(1);
+            end.checked_next_multiple_of(align).unwrap_or(end).saturating_add(variable.ty.size().unwrap_or(0))
+        })
+}
+
+pub fn arrays(kernel: &Kernel, trace: &Trace) -> Vec<Array> {
+    let array = |id: VarId, space: Space, read: bool, forced_by| {
+        let variable = kernel.program.variable(id);
+        Array {
+            variable: id,
+            name: variable.name.clone(),
+            span: variable.span,
+            space,
+            bytes: variable.ty.size(),
+            read,
+            forced_by,
+        }
+    };
+    let mut arrays = Vec::new();
+    for &id in &trace.shared_variables {
+        let dynamic = kernel.program.variable(id).storage == Storage::DynamicShared;
+        let Some(at) =
+            trace.buffers.iter().position(|buffer| if dynamic { buffer.dynamic } else { buffer.variable == Some(id) })
+        else {
+            continue;
+        };
+        let loaded =
+            trace.accesses().any(|(_, _, access)| access.buffer as usize == at && access.kind != AccessKind::Store);
+        arrays.push(array(id, Space::Shared, loaded || trace.buffers[at].escaped || is_hidden(trace, at), None));
+    }
+    let parameters = &kernel.program.function(kernel.program.entry).parameters;
+    for indexing in trace.local_indexing.iter().filter(|indexing| !parameters.contains(&indexing.variable)) {
+        let variable = kernel.program.variable(indexing.variable);
+        let least = if indexing.kind == AccessKind::Load { READ_BYTES + 1 } else { WRITTEN_BYTES };
+        let large = variable.ty.size().is_some_and(|size| size >= least) && variable.storage == Storage::Local;
+        let known = arrays.iter().any(|array| array.variable == indexing.variable);
+        if large && !known && !variable.span.is_built_in() && is_run_time(indexing, trace) {
+            arrays.push(array(indexing.variable, Space::Local, true, Some(indexing.span)));
+        }
+    }
+    arrays
+}
+
+/// Whether the buffer's address went into a computation that was not followed, such as a swap or a table of pointers.
+fn is_hidden(trace: &Trace, buffer: usize) -> bool {
+    trace.arena.find(Var::Base(buffer as u32)).is_some() && trace.inexact
+}
+
+/// Whether an index is shown to stay a variable after the compiler has unrolled what it can.
+fn is_run_time(indexing: &LocalIndexing, trace: &Trace) -> bool {
+    let arena = &trace.arena;
+    let is_size = |sym: Sym| {
+        let mut symbols = Vec::new();
+        arena.symbols(sym, &mut symbols);
+        symbols.iter().any(|symbol| !trace.constants.contains(symbol) && !arena.has(*symbol, Deps::UNKNOWN))
+    };
+    let open_loop = indexing.context.loops.iter().map(|&id| &trace.loops[id as usize]).any(|repeat| {
+        let stays = match (repeat.most_trips, repeat.unroll) {
+            (Some(trips), Unroll::By(factor)) => i64::from(factor) < trips,
+            (Some(trips), Unroll::Unspecified) => trips > UNROLLED_TRIPS,
+            (Some(_), Unroll::Fully) => false,
+            (None, _) => is_size(repeat.condition) && !matches!(arena.node(repeat.condition), Node::All(_)),
+        };
+        stays && arena.mentions(indexing.offset, repeat.counter)
+    });
+    let unclear = arena.has(indexing.offset, Deps::UNKNOWN) && !arena.has(indexing.offset, Deps::THREAD);
+    !unclear
+        && (open_loop
+            || arena.has(indexing.offset, Deps::THREAD | Deps::BLOCK | Deps::DATA)
+            || is_size(indexing.offset))
+}
+
+/// The run-time-indexed accesses of the arrays in local memory.
+pub fn local_accesses(trace: &Trace, arrays: &[Array]) -> Vec<Access> {
+    let mut accesses: Vec<Access> = Vec::new();
+    for indexing in &trace.local_indexing {
+        let Some(array) = arrays.iter().find(|array| array.variable == indexing.variable) else { continue };
+        if accesses.iter().all(|known| (known.span, known.kind) != (indexing.span, indexing.kind)) {
+            accesses.push(Access {
+                span: indexing.span,
+                calls: indexing.context.calls.clone(),
+                array: array.name.clone(),
+                space: Space::Local,
+                kind: indexing.kind,
+                bytes: indexing.ty.size().unwrap_or(4).min(16) as u32,
+                pieces: 1,
+                element: indexing.ty.clone(),
+                atomic: None,
+                requests: 1.0,
+                cost: Err("the compiler lays out local memory".into()),
+                cause: 0,
+            });
+        }
+    }
+    accesses
+}

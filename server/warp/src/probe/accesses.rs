@@ -1,0 +1,175 @@
+//! Gathers the events of each access in the source into one fact.
+
+use rustc_hash::FxHashMap;
+use warplens_ir::Name;
+
+use super::Prober;
+use super::cost::Measured;
+use super::guards::Effect;
+use super::scenario::{Scenario, points};
+use crate::facts::{Access, Basis, Cost, Space};
+use crate::sym::{Deps, Sym};
+use crate::trace::{AccessEvent, Context, Event};
+
+/// The rounds that a loop of unknown length is taken to run, when accesses are ranked.
+const TYPICAL_TRIPS: f64 = 64.0;
+
+/// The cost of each event that is an access, and the block's requests in one round.
+pub(crate) type EventCosts = FxHashMap<usize, (Cost, f64)>;
+
+struct Instance {
+    event: usize,
+    cost: Result<Cost, Name>,
+    /// Requests of the whole block, over all rounds.
+    weight: f64,
+}
+
+impl Prober<'_> {
+    pub(crate) fn accesses(&mut self) -> (Vec<Access>, EventCosts) {
+        let events: Vec<(usize, Event)> = self.trace.accesses().map(|(at, event, _)| (at, event.clone())).collect();
+        let (mut groups, mut index, mut costs) =
+            (Vec::<Vec<Instance>>::new(), FxHashMap::default(), EventCosts::default());
+        for (at, event) in events {
+            let Some(access) = event.access().filter(|_| !event.span.is_built_in()) else { continue };
+            let warps = self.threads().div_ceil(self.warp_size()) as f64;
+            let (cost, requests) = match self.measure(access, &event.context) {
+                Ok(None) => continue,
+                Ok(Some(Measured { mut cost, requests })) => {
+                    self.add_surroundings(at, access, &event.context, &mut cost);
+                    costs.insert(at, (cost.clone(), requests));
+                    (Ok(cost), requests)
+                }
+                Err(reason) => (Err(reason), warps),
+            };
+            let key = (event.span, access.kind, access.buffer, access.size(), cost.is_ok());
+            let group = *index.entry(key).or_insert_with(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+            groups[group].push(Instance { event: at, cost, weight: requests * self.rounds(&event.context) });
+        }
+        let mut causes = Vec::new();
+        (groups.iter().filter_map(|group| self.merge(group, &mut causes)).collect(), costs)
+    }
+
+    fn rounds(&self, context: &Context) -> f64 {
+        let trips = |&id: &u32| self.trace.loops[id as usize].most_trips.map_or(TYPICAL_TRIPS, |trips| trips as f64);
+        context.loops.iter().map(trips).product()
+    }
+
+    fn add_surroundings(&mut self, at: usize, access: &AccessEvent, context: &Context, cost: &mut Cost) {
+        let wasteful = cost.least >= 1.5 * cost.ideal;
+        match self.trace.buffer(access).space {
+            Space::Global if wasteful => cost.shared_with_neighbours = self.coverage(at, cost),
+            Space::Shared if wasteful => cost.merged_ratio = self.merged_ratio(at),
+            _ => {}
+        }
+        cost.fault = self.misalignment(access, context);
+    }
+
+    /// How far some lane's address is shown to be from the alignment that a vector access needs.
+    fn misalignment(&mut self, access: &AccessEvent, context: &Context) -> Option<u32> {
+        let align = i64::from(access.piece());
+        let arena = &mut self.trace.arena;
+        if align < 4 || arena.divisor(access.offset) % align == 0 {
+            return None;
+        }
+        let rest = arena.modulo(access.offset, align);
+        if arena.has(rest, Deps::FREE) || self.trace.block.is_guess() && arena.as_int(rest).is_none() {
+            return None;
+        }
+        let mut conditions = Vec::new();
+        for guard in &context.guards {
+            let effect = self.effect(guard);
+            let arena = &self.trace.arena;
+            // Any other unknown condition may well be the test for alignment.
+            let is_loop = matches!(guard.origin, crate::trace::Origin::Loop(_));
+            let is_bound = matches!(arena.node(guard.condition), crate::sym::Node::Negative(_))
+                && arena.has(guard.condition, Deps::INDEX);
+            if arena.has(guard.condition, Deps::FREE) && !(is_loop || is_bound)
+                || matches!(effect, Effect::Data | Effect::Sparse)
+            {
+                return None;
+            }
+            conditions.push(guard.condition);
+        }
+        let mut indices = Vec::new();
+        self.trace.arena.indices(rest, &mut indices);
+        points(&self.trace.arena, &indices, 4, 4).0.iter().find_map(|point| {
+            self.lanes.set(Scenario::Round, point);
+            let (masks, rest) = (self.masks(conditions.iter().copied()), self.eval(rest));
+            self.active(&masks).map(|thread| rest.at(thread) as u32).find(|&rest| rest != 0)
+        })
+    }
+
+    fn merge(&mut self, group: &[Instance], causes: &mut Vec<(u32, Sym)>) -> Option<Access> {
+        let context = |instance: &Instance| &self.trace.events[instance.event].context;
+        let waste = |instance: &Instance| instance.cost.as_ref().map_or(0.0, |cost| cost.least / cost.ideal);
+        let worst = group.iter().rev().max_by(|a, b| waste(a).total_cmp(&waste(b)))?;
+        let mean = |instances: &[&Instance], of: &dyn Fn(&Cost) -> f64| {
+            let weighted = instances.iter().filter_map(|one| Some(of(one.cost.as_ref().ok()?) * one.weight));
+            weighted.sum::<f64>() / instances.iter().map(|one| one.weight).sum::<f64>()
+        };
+        let all: Vec<&Instance> = group.iter().collect();
+        let costs = || group.iter().filter_map(|instance| instance.cost.as_ref().ok());
+        let cost = worst.cost.clone().map(|cost| {
+            if group.len() == 1 {
+                return cost;
+            }
+            // The weights are exact only if nothing unknown runs some of the events more often than others.
+            let unknowns = |instance: &Instance| {
+                let guards = context(instance).guards.iter().map(|guard| guard.condition);
+                let far: Vec<Sym> = guards.filter(|&sym| self.trace.arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
+                (far, context(instance).loops.iter().any(|&id| self.trace.loops[id as usize].most_trips.is_none()))
+            };
+            let comparable = group.iter().all(|one| {
+                unknowns(one) == unknowns(worst) && (!unknowns(one).1 || context(one).loops == context(worst).loops)
+            });
+            let hull = |side: usize, pick: fn(f64, f64) -> f64| {
+                costs().map(|cost| cost.range[side]).fold(cost.range[side], pick)
+            };
+            let range = match comparable {
+                true => [mean(&all, &|cost| cost.range[0]), mean(&all, &|cost| cost.range[1])],
+                false => [hull(0, f64::min), hull(1, f64::max)],
+            };
+            // One bad call of a helper is not excused by its good ones.
+            let same_call: Vec<&Instance> =
+                group.iter().filter(|one| context(one).calls == context(worst).calls).collect();
+            let ideal = mean(&all, &|cost| cost.ideal);
+            Cost {
+                per_request: mean(&all, &|cost| cost.per_request),
+                range,
+                ideal,
+                least: mean(&same_call, &|cost| cost.least) / mean(&same_call, &|cost| cost.ideal) * ideal,
+                basis: costs().map(|cost| cost.basis).max().unwrap_or(Basis::Proven),
+                fault: costs().find_map(|cost| cost.fault),
+                stride: cost.stride.clone().filter(|_| {
+                    same_call.iter().all(|one| one.cost.as_ref().is_ok_and(|other| other.stride == cost.stride))
+                }),
+                ..cost
+            }
+        });
+        let event = self.trace.events[worst.event].clone();
+        let (access, warps) = (event.access()?, self.threads().div_ceil(self.warp_size()) as f64);
+        let key = (access.buffer, self.trace.arena.partition(access.offset, Deps::THREAD).0);
+        let cause = causes.iter().position(|known| *known == key).unwrap_or_else(|| {
+            causes.push(key);
+            causes.len() - 1
+        });
+        let buffer = self.trace.buffer(access);
+        Some(Access {
+            span: event.span,
+            calls: event.context.calls.clone(),
+            array: buffer.name.clone(),
+            space: buffer.space,
+            kind: access.kind,
+            bytes: access.piece(),
+            pieces: (access.size() / u64::from(access.piece())).min(u32::MAX.into()) as u32,
+            element: access.ty.clone(),
+            atomic: access.atomic,
+            requests: group.iter().map(|instance| instance.weight).sum::<f64>() / warps,
+            cost,
+            cause: cause as u32,
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! Finds block barriers that only some of a block's threads reach.
+
+use warplens_base::Span;
+use warplens_ir::{Name, Scope};
+
+use super::Prober;
+use super::lanes::Lanes;
+use super::scenario::{Point, Scenario, points};
+use crate::facts::{AccessKind, PartialBarrier, Reach, Space};
+use crate::sym::{Deps, Node, Sym, Tag, Var, gcd};
+use crate::trace::{Event, EventKind, Guard, Origin};
+
+impl Prober<'_> {
+    pub(crate) fn partial_barriers(&mut self) -> Vec<PartialBarrier> {
+        let mut found: Vec<PartialBarrier> = Vec::new();
+        for at in 0..self.trace.events.len() {
+            let event = self.trace.events[at].clone();
+            if matches!(event.kind, EventKind::Barrier(Scope::Block))
+                && self.budget > 0
+                && found.iter().all(|known| known.span != event.span)
+            {
+                found.extend(self.partial_barrier(at, &event));
+            }
+        }
+        found
+    }
+
+    fn partial_barrier(&mut self, at: usize, event: &Event) -> Option<PartialBarrier> {
+        let guards = &event.context.guards;
+        let exits: Vec<Sym> =
+            guards.iter().filter(|guard| guard.origin == Origin::Exit).map(|guard| guard.condition).collect();
+        let barrier = |guard: &Guard, reach, skipped_write| PartialBarrier {
+            span: event.span,
+            calls: event.context.calls.clone(),
+            condition: guard.span,
+            reach,
+            skipped_write,
+        };
+        for guard in guards.iter().filter(|guard| guard.origin != Origin::Exit) {
+            if let Some(reach) = self.parts_block(guard.condition, &exits, guards) {
+                return Some(barrier(guard, reach, None));
+            }
+        }
+        guards.iter().filter(|guard| guard.origin == Origin::Exit).find_map(|guard| {
+            let reach = self.parts_block(guard.condition, &[], guards)?;
+            Some(barrier(guard, reach, Some(self.skipped_write(at, guard)?)))
+        })
+    }
+
+    /// Whether a condition is shown to hold for some, but not all, of the threads that are still running.
+    fn parts_block(&mut self, condition: Sym, running: &[Sym], guards: &[Guard]) -> Option<Reach> {
+        let arena = &self.trace.arena;
+        if !arena.has(condition, Deps::THREAD) || arena.has(condition, Deps::UNKNOWN) {
+            return None;
+        }
+        if arena.has(condition, Deps::OPAQUE) && self.loads_for_each_thread(condition) {
+            return Some(Reach::Data);
+        }
+        let arena = &self.trace.arena;
+        // An earlier exit by data or by size may have removed just the threads that would differ.
+        let unclear = |&sym: &Sym| arena.has(sym, Deps::THREAD) && arena.has(sym, Deps::FREE | Deps::BLOCK);
+        if running.iter().any(unclear) && arena.has(condition, Deps::FREE | Deps::BLOCK) {
+            return None;
+        }
+        if let Node::Negative(gap) = *arena.node(condition)
+            && arena.has(gap, Deps::FREE | Deps::BLOCK)
+        {
+            return self.has_ragged_edge(gap, guards).then_some(Reach::Edge);
+        }
+        if let Node::Any(parts) = arena.node(condition).clone()
+            && arena.has(condition, Deps::FREE)
+        {
+            let ragged = |&part: &Sym| self.parts_block(part, running, guards).is_some();
+            return parts.iter().all(ragged).then_some(Reach::Edge);
+        }
+        if arena.has(condition, Deps::FREE) {
+            return None;
+        }
+        // With a guessed block, only a split within the first warp is sure.
+        let sure = if self.trace.block.is_guess() { 1 } else { usize::MAX };
+        let evaluable = |guard: &&Guard| !arena.has(guard.condition, Deps::THREAD | Deps::FREE);
+        let reached: Vec<Sym> = guards.iter().filter(evaluable).map(|guard| guard.condition).collect();
+        let running: Vec<Sym> =
+            running.iter().copied().filter(|&sym| !arena.has(sym, Deps::FREE)).chain(reached).collect();
+        self.telling_points(condition).iter().find_map(|point| {
+            self.lanes.set(Scenario::Round, point);
+            let count = |masks: Vec<u64>| masks.iter().take(sure).map(|mask| mask.count_ones()).sum::<u32>();
+            let all = count(self.masks(running.iter().copied()));
+            let some = count(self.masks(running.iter().copied().chain([condition])));
+            (some > 0 && some < all).then_some(Reach::Threads(some))
+        })
+    }
+
+    /// Every value of a few indices; otherwise their first values and their last.
+    fn telling_points(&self, condition: Sym) -> Vec<Point> {
+        let (arena, mut indices) = (&self.trace.arena, Vec::new());
+        arena.indices(condition, &mut indices);
+        let (mut all, exhaustive) = points(arena, &indices, 16, 2);
+        if !exhaustive {
+            all.push(
+                indices.iter().map(|&index| (index, arena.bounds(index).1)).filter(|pair| pair.1 < 1 << 30).collect(),
+            );
+        }
+        all
+    }
+
+    fn loads_for_each_thread(&mut self, condition: Sym) -> bool {
+        let (arena, mut addresses) = (&self.trace.arena, Vec::new());
+        arena.walk(condition, |sym| match arena.node(sym) {
+            Node::Opaque(Tag::Load(_), key) => {
+                addresses.push(key[0]);
+                false
+            }
+            _ => arena.has(sym, Deps::THREAD),
+        });
+        self.lanes.set(Scenario::Round, &[]);
+        let sure = if self.trace.block.is_guess() { self.warp_size().min(self.threads()) } else { self.threads() };
+        addresses.into_iter().any(|address| match self.eval(address) {
+            Lanes::Same(_) => false,
+            Lanes::Each(values) => values[..sure].iter().any(|&value| value != values[0]),
+        })
+    }
+
+    /// Whether `gap < 0` can cut through a block: `lanes + shift < 0`, for a shift that the launch can give.
+    fn has_ragged_edge(&mut self, gap: Sym, guards: &[Guard]) -> bool {
+        let arena = &mut self.trace.arena;
+        let (lanes, shift) = arena.partition(gap, Deps::THREAD);
+        if arena.has(lanes, Deps::FREE | Deps::BLOCK | Deps::COUNTER)
+            || arena.has(shift, Deps::OPAQUE) && !arena.has(shift, Deps::BLOCK | Deps::COUNTER)
+        {
+            return false;
+        }
+        let (mut symbols, mut indices) = (Vec::new(), Vec::new());
+        arena.symbols(shift, &mut symbols);
+        arena.indices(shift, &mut indices);
+        // A test of the size itself, such as `n % 256 == 0`, may be what rules the edge out.
+        let tests_size = |guard: &Guard| {
+            let on_size =
+                !arena.has(guard.condition, Deps::INDEX) && matches!(arena.node(guard.condition), Node::Zero(_));
+            on_size && symbols.iter().any(|&symbol| arena.mentions(guard.condition, symbol))
+        };
+        // Without a block index or a counter, the size may simply be no smaller than the block.
+        if guards.iter().any(tests_size) || indices.is_empty() && self.trace.block.is_guess() {
+            return false;
+        }
+        let ((constant, terms), (least, most)) = (arena.terms(shift), arena.bounds(shift));
+        let step = terms.iter().fold(0, |common, term| gcd(common, term.1)).max(1);
+        let sure = if self.trace.block.is_guess() { self.warp_size().min(self.threads()) } else { self.threads() };
+        let values = self.eval(lanes);
+        let (low, high) =
+            (0..sure).map(|thread| values.at(thread)).fold((i64::MAX, i64::MIN), |(a, b), x| (a.min(x), b.max(x)));
+        // The block is cut for shifts from -high to -low - 1.
+        let first = least.max(high.saturating_neg());
+        let candidate = first.saturating_add(constant.wrapping_sub(first).rem_euclid(step));
+        candidate <= most.min(low.saturating_neg() - 1) && self.grid_reaches_edge(gap, &indices, &symbols)
+    }
+
+    /// A grid of `n / 256` blocks, rounded down, never gets to the edge at `n`.
+    fn grid_reaches_edge(&mut self, gap: Sym, indices: &[Sym], symbols: &[Sym]) -> bool {
+        let arena = &self.trace.arena;
+        let side_of = |&index: &Sym| match arena.node(index) {
+            Node::Var(Var::Block(axis)) => Some((index, self.trace.grid[*axis as usize])),
+            _ => None,
+        };
+        let Some(sides) = indices.iter().map(side_of).collect::<Option<Vec<(Sym, Sym)>>>() else { return true };
+        let related = |pair: &(Sym, Sym)| {
+            !arena.has(pair.1, Deps::OPAQUE) && symbols.iter().any(|&symbol| arena.mentions(pair.1, symbol))
+        };
+        if !sides.iter().any(related) {
+            return true;
+        }
+        self.lanes.set(Scenario::Odd, &[]);
+        let last: Point = sides.iter().map(|&(index, side)| (index, self.eval(side).at(0) - 1)).collect();
+        self.lanes.set(Scenario::Odd, &last);
+        let values = self.eval(gap);
+        (0..self.threads()).any(|thread| values.at(thread) >= 0)
+    }
+
+    /// A write to shared memory, between the exit and this barrier, that the threads which left would have made.
+    fn skipped_write(&mut self, barrier: usize, exit: &Guard) -> Option<(Name, Span)> {
+        let stores: Vec<Event> = (self.trace.accesses_in(0..barrier))
+            .filter(|(_, event, access)| {
+                let own_place = self.trace.arena.has(access.offset, Deps::THREAD);
+                let after_exit = event.context.guards.iter().any(|guard| guard.condition == exit.condition);
+                access.kind == AccessKind::Store
+                    && self.trace.buffer(access).space == Space::Shared
+                    && own_place
+                    && after_exit
+            })
+            .map(|found| found.1.clone())
+            .collect();
+        stores.into_iter().find_map(|event| {
+            let left = self.trace.arena.not(exit.condition);
+            let arena = &self.trace.arena;
+            let others = event.context.guards.iter().map(|guard| guard.condition).filter(|&sym| sym != exit.condition);
+            let mut conditions: Vec<Sym> = others.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
+            conditions.extend((!arena.has(left, Deps::FREE | Deps::BLOCK)).then_some(left));
+            self.lanes.set(Scenario::Round, &[]);
+            let masks = self.masks(conditions);
+            let (access, skipping) = (event.access()?, self.active(&masks).last()?);
+            // A thread that has no element of its own in the array owes none.
+            let size = self.trace.buffer(access).size.map_or(i64::MAX, |size| size as i64);
+            let first = self.active(&masks).next().unwrap_or(skipping);
+            (self.eval(access.offset).at(first) < size).then(|| (self.trace.buffer(access).name.clone(), event.span))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Measures how the thread index splits warps at each branch.
+
+use super::Prober;
+use super::guards::Effect;
+use super::scenario::{Scenario, points};
+use crate::facts::Split;
+use crate::sym::{Deps, Node, Op, Sym};
+use crate::trace::{Event, EventKind, Guard, Origin};
+
+/// Less work than this in both arms together is never worth measuring.
+const LEAST_WORK: f64 = 8.0;
+
+impl Prober<'_> {
+    pub(crate) fn splits(&mut self) -> Vec<Split> {
+        let mut found: Vec<Split> = Vec::new();
+        for at in 0..self.trace.events.len() {
+            let event = self.trace.events[at].clone();
+            if found.iter().all(|known| known.head != event.span) && self.budget > 0 {
+                found.extend(self.split(at, &event));
+            }
+        }
+        found
+    }
+
+    fn split(&mut self, at: usize, event: &Event) -> Option<Split> {
+        let EventKind::Branch { condition, work, is_switch } = event.kind else { return None };
+        if work[0] + work[1] < LEAST_WORK {
+            return None;
+        }
+        let mut evaluable = |guards: Vec<Guard>| -> Vec<Sym> {
+            guards
+                .into_iter()
+                .filter(|guard| self.effect(guard) == Effect::Lanes)
+                .map(|guard| guard.condition)
+                .collect()
+        };
+        let outer = evaluable(event.context.guards.clone());
+        let parts = self.trace.arena.conjuncts(condition);
+        let tests: Vec<Sym> = (parts.into_iter())
+            .filter(|&condition| {
+                self.effect(&Guard { condition, origin: Origin::Branch, span: event.span }) == Effect::Lanes
+            })
+            .collect();
+        let arena = &self.trace.arena;
+        if !tests.iter().any(|&test| arena.has(test, Deps::THREAD))
+            || tests.iter().any(|&test| arena.has(test, Deps::FREE))
+        {
+            return None;
+        }
+        let mut indices = Vec::new();
+        outer.iter().chain(&tests).for_each(|&sym| arena.indices(sym, &mut indices));
+        let (mut warps, mut split, mut taken, mut most_taken, mut scattered) = (0.0, 0.0, 0.0, 0, false);
+        for point in points(arena, &indices, 8, 8).0 {
+            self.lanes.set(Scenario::Round, &point);
+            let (reach, take) = (self.masks(outer.iter().copied()), self.masks(outer.iter().chain(&tests).copied()));
+            for (reach, take) in reach.into_iter().zip(take).filter(|pair| pair.0 != 0) {
+                warps += 1.0;
+                if take != 0 && take != reach {
+                    split += 1.0;
+                    taken += f64::from(take.count_ones()) / f64::from(reach.count_ones());
+                    most_taken = most_taken.max(take.count_ones().min((reach & !take).count_ones()));
+                    scattered |= (take ^ take >> 1).count_ones() > 3;
+                }
+            }
+        }
+        let periodic = tests.iter().any(|&test| self.tests_remainder(test));
+        // After a reduction within groups of lanes, the first of each group writes its result.
+        let shuffled = self.trace.events[..at].iter().any(|earlier| matches!(earlier.kind, EventKind::Exchange));
+        let leader = most_taken <= 1 || shuffled && work[1] == 0.0;
+        (split > 0.0).then(|| Split {
+            head: event.span,
+            is_switch,
+            split_warps: split / warps,
+            taken: taken / split,
+            work,
+            interleaved: scattered && periodic,
+            leader,
+        })
+    }
+
+    /// Whether a condition compares a remainder or some bits of the index for equality.
+    fn tests_remainder(&self, condition: Sym) -> bool {
+        let arena = &self.trace.arena;
+        let (Node::Zero(gap) | Node::NonZero(gap)) = *arena.node(condition) else { return false };
+        let mut found = false;
+        arena.walk(gap, |sym| {
+            found |= arena.has(sym, Deps::THREAD)
+                && matches!(arena.node(sym), Node::Op(Op::Mod | Op::Floor | Op::Div | Op::And, ..));
+            !found
+        });
+        found
+    }
+}

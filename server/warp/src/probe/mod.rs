@@ -1,0 +1,86 @@
+//! Asks questions of a trace by evaluating its addresses and conditions on the concrete threads of one block.
+
+mod accesses;
+mod barriers;
+mod branches;
+mod cost;
+mod guards;
+mod lanes;
+mod loops;
+mod neighbours;
+mod overruns;
+mod patterns;
+mod races;
+mod scenario;
+mod work;
+
+use rustc_hash::FxHashMap;
+use warplens_gpu::Gpu;
+
+pub use loops::Dependence;
+
+use crate::sym::Sym;
+use crate::trace::Trace;
+use lanes::Evaluator;
+use scenario::Sizes;
+
+pub struct Prober<'a> {
+    pub trace: &'a mut Trace,
+    gpu: &'a Gpu,
+    lanes: Evaluator,
+    /// For each opaque value seen, the most distinct values that a typical warp has of it.
+    spreads: FxHashMap<Sym, usize>,
+    /// Lanes that may still be evaluated. When it runs out, what is left to ask stays unknown.
+    budget: i64,
+}
+
+/// The lanes that one kernel's analysis may evaluate.
+const MAX_LANES: i64 = 40_000_000;
+
+impl<'a> Prober<'a> {
+    pub fn new(trace: &'a mut Trace, gpu: &'a Gpu) -> Prober<'a> {
+        let lanes = Evaluator::new(trace.block.dims, Sizes::of(trace));
+        Prober { trace, gpu, lanes, spreads: FxHashMap::default(), budget: MAX_LANES }
+    }
+
+    fn threads(&self) -> usize {
+        self.trace.block.threads() as usize
+    }
+
+    fn warp_size(&self) -> usize {
+        self.trace.warp_size as usize
+    }
+
+    fn eval(&mut self, sym: Sym) -> lanes::Lanes {
+        self.lanes.eval(&self.trace.arena, sym)
+    }
+
+    /// For each warp, the lanes for which all the conditions hold.
+    fn masks(&mut self, conditions: impl IntoIterator<Item = Sym>) -> Vec<u64> {
+        let (threads, width) = (self.threads(), self.warp_size());
+        self.budget -= threads as i64;
+        let present = |first: usize| u64::MAX >> (64 - width.min(threads - first));
+        let mut masks: Vec<u64> = (0..threads).step_by(width).map(present).collect();
+        for condition in conditions {
+            match self.eval(condition) {
+                lanes::Lanes::Same(0) => masks.fill(0),
+                lanes::Lanes::Same(_) => {}
+                lanes::Lanes::Each(values) => {
+                    for (mask, warp) in masks.iter_mut().zip(values.chunks(width)) {
+                        *mask &= warp.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value != 0));
+                    }
+                }
+            }
+        }
+        masks
+    }
+
+    /// The threads whose bits are set.
+    fn active<'m>(&self, masks: &'m [u64]) -> impl Iterator<Item = usize> + use<'m> {
+        let width = self.warp_size();
+        let lanes = move |(warp, &mask): (usize, &u64)| {
+            (0..width).filter(move |lane| mask >> lane & 1 == 1).map(move |lane| warp * width + lane)
+        };
+        masks.iter().enumerate().flat_map(lanes)
+    }
+}

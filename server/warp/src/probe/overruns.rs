@@ -1,0 +1,144 @@
+//! Finds a thread that provably leaves a shared array.
+
+use super::Prober;
+use super::scenario::{Point, Scenario, points};
+use crate::facts::{Overrun, Space};
+use crate::sym::{Deps, Node, Sym, Var};
+use crate::trace::{AccessEvent, Event, EventKind, Guard, Origin};
+
+impl Prober<'_> {
+    /// `garbled` says that the kernel has statements that were not understood, any of which may be a guard.
+    pub(crate) fn overruns(&mut self, garbled: bool) -> Vec<Overrun> {
+        let mut found: Vec<Overrun> = Vec::new();
+        for at in 0..self.trace.events.len() {
+            let event = self.trace.events[at].clone();
+            if garbled && matches!(event.kind, EventKind::Opaque { synchronizes: true }) || self.budget < 0 {
+                break;
+            }
+            if let Some(access) = event.access().filter(|access| self.trace.buffer(access).space == Space::Shared)
+                && !access.guessed_size
+                && found.iter().all(|known| known.span != event.span)
+            {
+                found.extend(self.overrun(&event, access));
+            }
+        }
+        found
+    }
+
+    fn overrun(&mut self, event: &Event, access: &AccessEvent) -> Option<Overrun> {
+        let buffer = self.trace.buffer(access).clone();
+        let guessed = self.trace.block.is_guess();
+        let arena = &mut self.trace.arena;
+        let size = if buffer.dynamic {
+            self.trace.dynamic_shared
+        } else {
+            buffer.size.map(|size| arena.int(size.min(1 << 50) as i64))
+        };
+        // A guessed block proves nothing about its last thread, and a size that is only a name may be anything.
+        let size = size.filter(|&size| !guessed && !arena.has(size, Deps::OPAQUE));
+        let (low, high) = arena.bounds(access.offset);
+        let fits = size.is_none_or(|size| high + access.size() as i64 <= arena.bounds(size).0);
+        if low >= 0 && fits || arena.has(access.offset, Deps::OPAQUE) {
+            return None;
+        }
+        let (mut given, mut used) = (Vec::new(), Vec::new());
+        size.into_iter().for_each(|size| arena.symbols(size, &mut given));
+        arena.symbols(access.offset, &mut used);
+        if used.iter().any(|symbol| !given.contains(symbol))
+            || !event.context.guards.iter().all(|guard| self.is_passable(guard, &given))
+        {
+            return None;
+        }
+        let scenarios: &[Scenario] =
+            if given.is_empty() { &[Scenario::Round] } else { &[Scenario::Round, Scenario::Odd, Scenario::Narrow] };
+        let mut witnesses = scenarios.iter().map(|&scenario| self.witness(event, access, size, &given, scenario));
+        let (thread, byte) = witnesses.next()??;
+        if !witnesses.all(|witness| witness.is_some()) || guessed && thread != 0 {
+            return None;
+        }
+        Some(Overrun {
+            span: event.span,
+            calls: event.context.calls.clone(),
+            array: buffer.name,
+            kind: access.kind,
+            thread: thread as u32,
+            byte,
+            element_bytes: access.size().min(1 << 20) as u32,
+            size: size.and_then(|size| self.trace.arena.as_int(size)).map(|size| size.max(0) as u64),
+            dynamic: buffer.dynamic,
+        })
+    }
+
+    /// Whether passing a guard with made-up sizes shows that real runs pass it too. `if (i < n)` over the whole grid
+    /// does; `if (threadIdx.x < n)` does not, since `n` may be just what keeps the access inside.
+    fn is_passable(&self, guard: &Guard, given: &[Sym]) -> bool {
+        let (arena, condition) = (&self.trace.arena, guard.condition);
+        let (mut symbols, mut indices) = (Vec::new(), Vec::new());
+        arena.symbols(condition, &mut symbols);
+        arena.indices(condition, &mut indices);
+        let own_counter = match guard.origin {
+            Origin::Loop(id) => Some(self.trace.loops[id as usize].counter),
+            _ => None,
+        };
+        let sweeps = indices.iter().any(|&index| arena.bounds(index).1 > 1 << 15 && Some(index) != own_counter);
+        let is_bound = matches!(arena.node(condition), Node::Negative(_));
+        let enters_loop = own_counter.is_some() && !arena.has(condition, Deps::THREAD);
+        !arena.has(condition, Deps::OPAQUE)
+            && (symbols.iter().all(|symbol| given.contains(symbol)) || is_bound && (sweeps || enters_loop))
+    }
+
+    fn witness(
+        &mut self,
+        event: &Event,
+        access: &AccessEvent,
+        size: Option<Sym>,
+        given: &[Sym],
+        scenario: Scenario,
+    ) -> Option<(usize, i64)> {
+        for point in self.extreme_points(event, access, given, scenario) {
+            self.lanes.set(scenario, &point);
+            let limit = size.map_or(i64::MAX, |size| self.eval(size).at(0));
+            let (masks, offsets) =
+                (self.masks(event.context.guards.iter().map(|guard| guard.condition)), self.eval(access.offset));
+            let outside = |pair: &(usize, i64)| pair.1 < 0 || pair.1.saturating_add(access.size() as i64) > limit;
+            if let Some(found) = self.active(&masks).map(|thread| (thread, offsets.at(thread))).find(outside) {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    /// The first and last rounds of each loop whose length is known, in the first two blocks.
+    fn extreme_points(&mut self, event: &Event, access: &AccessEvent, given: &[Sym], scenario: Scenario) -> Vec<Point> {
+        let mut indices = Vec::new();
+        let conditions = event.context.guards.iter().map(|guard| guard.condition);
+        conditions.chain([access.offset]).for_each(|sym| self.trace.arena.indices(sym, &mut indices));
+        let is_block = |index: &Sym| matches!(self.trace.arena.node(*index), Node::Var(Var::Block(_)));
+        let blocks: Vec<Sym> = indices.iter().copied().filter(is_block).collect();
+        let mut all = points(&self.trace.arena, &blocks, 0, 1).0;
+        if !blocks.is_empty() && !self.trace.arena.has(access.offset, Deps::BLOCK)
+            || blocks.iter().any(|&b| self.trace.arena.bounds(b).1 < 1 << 15)
+        {
+            all.push(blocks.iter().map(|&block| (block, 1)).collect());
+        }
+        for &id in &event.context.loops {
+            let repeat = self.trace.loops[id as usize].clone();
+            let mut symbols = Vec::new();
+            repeat.trips.into_iter().for_each(|trips| self.trace.arena.symbols(trips, &mut symbols));
+            let counted = repeat
+                .trips
+                .filter(|_| repeat.early_exit == Sym::FALSE && symbols.iter().all(|symbol| given.contains(symbol)));
+            let Some(trips) = counted.filter(|_| indices.contains(&repeat.counter) && all.len() < 32) else { continue };
+            for mut point in all.clone() {
+                self.lanes.set(scenario, &point);
+                let trips = self.eval(trips);
+                point.push((
+                    repeat.counter,
+                    (0..self.threads()).map(|thread| trips.at(thread)).max().unwrap_or(0).max(1) - 1,
+                ));
+                all.push(point);
+            }
+        }
+        all
+    }
+}

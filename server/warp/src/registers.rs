@@ -1,0 +1,48 @@
+//! Estimates the registers of a thread from the variables that are live at once.
+
+use rustc_hash::FxHashMap;
+use warplens_gpu::Gpu;
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{Kernel, PlaceKind, Storage, Type, VarId};
+
+use crate::facts::{Array, Registers};
+use crate::trace::Trace;
+
+/// The stack pointer, addresses being formed and values in flight.
+const OVERHEAD: u64 = 8;
+
+pub fn estimate(kernel: &Kernel, trace: &Trace, arrays: &[Array], gpu: &Gpu) -> Registers {
+    let program = &kernel.program;
+    let (mut peak, mut in_arrays) = (0, 0);
+    for function in trace.functions.iter().map(|&id| program.function(id)) {
+        let (mut lives, mut clock) = (FxHashMap::<VarId, (u32, u32)>::default(), 0);
+        visit::stmt(&function.body, &mut |node| {
+            clock += 1;
+            if let Node::Place(warplens_ir::Place { kind: PlaceKind::Var(id), .. }) = node {
+                lives.entry(*id).or_insert((clock, clock)).1 = clock;
+            }
+        });
+        let mut changes = Vec::new();
+        for (id, (first, last)) in lives {
+            let variable = program.variable(id);
+            if variable.storage == Storage::Local
+                && !function.parameters.contains(&id)
+                && arrays.iter().all(|array| array.variable != id)
+            {
+                let words = variable.ty.size().unwrap_or(4).div_ceil(4).min(255) as i64;
+                in_arrays += if matches!(variable.ty, Type::Array(..)) { words as u32 } else { 0 };
+                changes.extend([(first, words), (last + 1, -words)]);
+            }
+        }
+        changes.sort_unstable();
+        peak = peak.max(
+            changes.iter().fold((0, 0), |(live, most), change| (live + change.1, most.max(live + change.1))).1 as u64,
+        );
+    }
+    let unrolled = if trace.loops.is_empty() { 0 } else { 16 };
+    let bounds = kernel.launch_bounds;
+    let most = bounds
+        .map_or(gpu.arch.max_registers_per_thread, |bounds| gpu.register_budget(bounds.max_threads, bounds.min_blocks));
+    let count = (OVERHEAD + unrolled + peak).min(most.into()) as u32;
+    Registers { count, range: [count * 5 / 8, (count * 3 / 2).min(most).max(count)], in_arrays }
+}
