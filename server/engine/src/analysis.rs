@@ -24,6 +24,8 @@ pub struct Analysis {
     pub inputs: BTreeSet<Arc<Path>>,
     /// The main files of the units that were used.
     pub units: Vec<Arc<Path>>,
+    /// Every launch was asked for, and the index that finds them was finished.
+    pub has_every_launch: bool,
 }
 
 pub struct FileAnalysis {
@@ -187,6 +189,11 @@ impl Run {
     /// The place of a span in the kernel or in what it calls.
     pub fn locate(&self, span: Span) -> Option<Site> {
         self.places.locate(span)
+    }
+
+    /// For PTX with line information, the source line that a span came from.
+    pub fn origin(&self, span: Span) -> Option<crate::Origin> {
+        self.places.origin(span)
     }
 
     /// Whether both come from one definition.

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warplens_ir::{Kernel, Name};
-use warplens_warp::LaunchShape;
+use warplens_warp::{LaunchShape, Size};
 
 use crate::analysis::Outcome;
 use crate::analyzer::{Call, Same, Shape};
@@ -166,7 +166,15 @@ impl Bound {
         let places = &units.all[unit].unit.places;
         let name = places.locate(kernel.name_span)?;
         let whole = places.locate(kernel.span).unwrap_or_else(|| name.clone());
-        let shape = annotated(shape, &name, &whole);
+        let mut shape = annotated(shape, &name, &whole);
+        if let Some(block) = units.all[unit].unit.front.required_block(&kernel) {
+            let block = Some(block.map(|side| Size::Known(side.into())));
+            shape = Shape::new(LaunchShape {
+                block,
+                shared_bytes: Some(Size::Unknown(0, Vec::new())),
+                ..LaunchShape::clone(&shape)
+            });
+        }
         Some(Bound { unit, job: Job { kernel: Same(kernel), shape }, name, whole, launch })
     }
 

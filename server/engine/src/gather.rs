@@ -27,6 +27,9 @@ pub(crate) fn gather(
     for loaded in &units.all[..units.asked] {
         findings.extend(request.kernel.is_none().then(|| of_host_code(loaded, &bound)).unwrap_or_default());
         loaded.unit.notices.iter().cloned().for_each(|notice| files.add_notice(notice));
+        if let Some((error, file)) = loaded.unit.error.as_ref().zip(files.entry(&loaded.unit.inputs[0])) {
+            file.error = Some(error.clone());
+        }
         mistakes_in_comments(&loaded.unit.inputs[0]).for_each(|notice| files.add_notice(notice));
     }
     notices.into_iter().for_each(|notice| files.add_notice(notice));
@@ -40,6 +43,7 @@ pub(crate) fn gather(
     let inputs = units.all.iter().flat_map(|loaded| &loaded.unit.inputs).map(|input| input.path.clone());
     Analysis {
         files: files.finish(),
+        has_every_launch: units.has_every_launch,
         runs,
         inputs: inputs.chain(units.wanted.iter().cloned()).collect(),
         units: units.all.iter().map(|loaded| loaded.path.clone()).collect(),
@@ -80,7 +84,7 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
     let mut found: Vec<(Option<u32>, Diagnostic)> = Vec::new();
-    for finding in run.outcome.findings.iter().filter(|_| !run.is_stand_in) {
+    for finding in run.outcome.findings.iter().filter(|finding| !run.is_stand_in && run.places.suits(finding.rule)) {
         let Some(placed) = place(finding, &run.places, Some(run)).filter(|placed| !is_ignored(placed)) else {
             continue;
         };
@@ -90,7 +94,7 @@ fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
             None => found.push((cause, placed)),
         }
     }
-    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();
+    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding.with_origin()).collect();
     if let Some(launch) = &run.launch {
         for finding in found.iter_mut().filter(|finding| depends_on_launch(finding.rule)) {
             if !finding.related.iter().any(|(site, _)| site.key() == launch.site.key()) {
@@ -161,6 +165,15 @@ fn is_ignored(finding: &Diagnostic) -> bool {
 }
 
 impl Diagnostic {
+    /// Names the source line that compiled code came from.
+    fn with_origin(mut self) -> Diagnostic {
+        if let Some(origin) = self.places.origin(self.span) {
+            self.message += &format!(", at {origin}");
+            self.related.extend(origin.site.map(|site| (site, "compiled from here".into())));
+        }
+        self
+    }
+
     /// Takes in a later line with the same cause.
     fn absorb(&mut self, later: Diagnostic) {
         const MOST_LISTED: usize = 4;

@@ -34,7 +34,7 @@ pub mod text;
 pub mod threads;
 
 pub use analysis::{Analysis, Diagnostic, Entry, FileAnalysis, LaunchSite, Notice, Run};
-pub use analyzer::holds_gpu_code;
+pub use analyzer::{Origin, holds_gpu_code};
 pub use comments::rule as find_rule;
 pub use engine::{Engine, Progress, is_settings_file};
 pub use error::{Error, Result, did_you_mean};

@@ -21,6 +21,8 @@ pub(crate) struct Neighbours<'a> {
     file: &'a Path,
     /// The index knows these only as they are on disk.
     unsaved: Vec<Arc<Source>>,
+    most_units: usize,
+    most_candidates: usize,
 }
 
 impl Engine {
@@ -32,14 +34,16 @@ impl Engine {
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn of(engine: &'a Engine, loaded: &'a Loaded) -> Neighbours<'a> {
+    pub fn of(engine: &'a Engine, loaded: &'a Loaded, takes_all: bool) -> Neighbours<'a> {
         let workspace = loaded.config.workspace.clone();
         let mut unsaved = engine.files.unsaved();
         let is_cpp = |path: &Path| matches!(Language::of(path), Some(Language::Gpu | Language::Cpp));
         unsaved.retain(|other| {
             other.path != loaded.path && other.path.starts_with(&workspace.root) && is_cpp(&other.path)
         });
-        Neighbours { engine, workspace, file: &loaded.path, unsaved }
+        let (most_units, most_candidates) =
+            if takes_all { (usize::MAX, usize::MAX) } else { (MOST_UNITS, MOST_CANDIDATES) };
+        Neighbours { engine, workspace, file: &loaded.path, unsaved, most_units, most_candidates }
     }
 
     fn files_with(&self, clue: &Clue) -> impl Iterator<Item = Arc<Path>> {
@@ -57,18 +61,19 @@ impl<'a> Neighbours<'a> {
             kernels.iter().flat_map(|name| self.files_with(&Clue::Declares(name.to_string())).collect::<Vec<_>>());
         let mut found: BTreeSet<Arc<Path>> = declaring.collect();
         found.insert(self.file.into());
-        let mut pending: Vec<_> = self.nearest_first(found.iter().cloned()).into_iter().take(MOST_CANDIDATES).collect();
+        let mut pending: Vec<_> =
+            self.nearest_first(found.iter().cloned()).into_iter().take(self.most_candidates).collect();
         let mut next = 0;
-        while let Some(header) = pending.get(next).filter(|_| pending.len() < MOST_CANDIDATES).cloned() {
+        while let Some(header) = pending.get(next).filter(|_| pending.len() < self.most_candidates).cloned() {
             pending.extend(self.includers(&header).into_iter().filter(|includer| found.insert(includer.clone())));
             next += 1;
         }
         pending.retain(|path| **path != *self.file && !self.engine.config(path).excludes(path));
-        if pending.len() > MOST_UNITS {
+        if pending.len() > self.most_units {
             pending.sort_by_cached_key(|path| {
                 (!self.mentions(path, kernels), is_header(path), paths::distance(path, self.file))
             });
-            pending.truncate(MOST_UNITS);
+            pending.truncate(self.most_units);
         }
         pending
     }
@@ -77,7 +82,7 @@ impl<'a> Neighbours<'a> {
     pub fn definers(&self, name: &str) -> Vec<Arc<Path>> {
         let mut found = self.nearest_first(self.files_with(&Clue::Defines(name.to_owned())));
         found.retain(|path| **path != *self.file);
-        found.truncate(MOST_UNITS);
+        found.truncate(self.most_units);
         found
     }
 
@@ -89,7 +94,7 @@ impl<'a> Neighbours<'a> {
     fn includers(&self, header: &Path) -> Vec<Arc<Path>> {
         let Some(file_name) = header.file_name().and_then(|name| name.to_str()) else { return Vec::new() };
         let mut candidates = self.nearest_first(self.files_with(&Clue::Includes(file_name.to_owned())));
-        candidates.truncate(MOST_CANDIDATES);
+        candidates.truncate(self.most_candidates);
         candidates.retain(|path| {
             let (config, files) = (self.engine.config(path), &self.engine.files);
             let means_header = |(name, quoted): &(String, bool)| {

@@ -18,12 +18,14 @@ pub struct Request<'a> {
     pub kernel: Option<&'a str>,
     /// Reports list device functions. An editor does without, and saves the time.
     pub list_device_functions: bool,
+    /// No file that may launch a kernel is passed over to save time. A fix that edits launches needs them all.
+    pub every_launch: bool,
     pub progress: &'a dyn Progress,
 }
 
 impl<'a> Request<'a> {
     pub fn new(paths: &'a [PathBuf]) -> Request<'a> {
-        Request { paths, kernel: None, list_device_functions: false, progress: &() }
+        Request { paths, kernel: None, list_device_functions: false, every_launch: false, progress: &() }
     }
 }
 
@@ -36,6 +38,7 @@ pub(crate) struct Units {
     pub unreadable: Vec<(Arc<Path>, Error)>,
     /// The files that were asked for.
     pub wanted: FxHashSet<Arc<Path>>,
+    pub has_every_launch: bool,
     tried: FxHashSet<Arc<Path>>,
 }
 
@@ -49,8 +52,10 @@ impl Engine {
             Units { wanted: request.paths.iter().map(|path| path.as_path().into()).collect(), ..Units::default() };
         self.add_units(&mut units, request.paths.iter().map(|path| path.as_path().into()), request.progress);
         units.asked = units.all.len();
-        self.index_for(&units, request.progress);
-        let neighbours: Vec<_> = threads::map(true, &units.all, |loaded| self.neighbours(loaded)).concat();
+        self.index_for(&units, request);
+        units.has_every_launch = request.every_launch
+            && units.all.iter().filter(|loaded| is_cpp(loaded)).all(|loaded| loaded.config.workspace.is_indexed());
+        let neighbours: Vec<_> = threads::map(true, &units.all, |loaded| self.neighbours(loaded, request)).concat();
         self.add_units(&mut units, neighbours.into_iter(), request.progress);
 
         let (bound, mut notices) = bind::bind(&units, request);
@@ -84,23 +89,23 @@ impl Engine {
     }
 
     /// A file that launches all its own kernels, and no others, is not worth reading a large workspace for.
-    fn index_for(&self, units: &Units, progress: &dyn Progress) {
+    fn index_for(&self, units: &Units, request: &Request) {
         for loaded in units.all.iter().filter(|loaded| is_cpp(loaded) && !loaded.config.workspace.is_claimed()) {
             let defined: BTreeSet<_> = loaded.unit.definitions.iter().map(|kernel| &kernel.identity).collect();
             let launched: BTreeSet<_> = loaded.unit.calls.iter().map(|call| call.callee.instance.identity()).collect();
             let stands_alone = !is_header(&loaded.path) && defined == launched;
             let workspace = &loaded.config.workspace;
-            if (!stands_alone || workspace.is_small()) && workspace.claim_indexing() {
-                workspace.build_index(true, progress);
+            if (request.every_launch || !stands_alone || workspace.is_small()) && workspace.claim_indexing() {
+                workspace.build_index(true, request.progress);
             }
         }
     }
 
-    fn neighbours(&self, loaded: &Loaded) -> Vec<Arc<Path>> {
+    fn neighbours(&self, loaded: &Loaded, request: &Request) -> Vec<Arc<Path>> {
         if !is_cpp(loaded) {
             return Vec::new();
         }
-        let (unit, neighbours) = (&loaded.unit, Neighbours::of(self, loaded));
+        let (unit, neighbours) = (&loaded.unit, Neighbours::of(self, loaded, request.every_launch));
         let own = unit.definitions.iter().filter(|kernel| kernel.site.is_in(&loaded.path));
         let mut found = neighbours.users(&own.map(|kernel| &*kernel.name).collect());
         let defined: FxHashSet<_> = unit.definitions.iter().map(|kernel| &kernel.identity).collect();

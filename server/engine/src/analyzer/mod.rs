@@ -1,6 +1,7 @@
 //! One analyzer for each kind of source. Each turns a file into kernels and launches; the rest is shared.
 
 mod cuda;
+mod ptx;
 mod python;
 
 use std::any::Any;
@@ -8,15 +9,17 @@ use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
-use warplens_base::{Finding, Span};
+use warplens_base::{Finding, Rule, Span};
 use warplens_cuda::Instance;
 use warplens_ir::{Kernel, Name};
+use warplens_ptx::Statistics;
 use warplens_warp::{Launch, LaunchShape};
 
+pub use self::ptx::Origin;
 use crate::files::Files;
 use crate::paths::Language;
 use crate::text::{Site, Source};
-use crate::{Config, Notice, Result};
+use crate::{Config, Error, Notice, Result};
 
 pub(crate) trait Analyzer: Sync {
     /// `earlier` is the same file's last unit, under the same settings. An error costs the whole file.
@@ -27,6 +30,7 @@ pub(crate) trait Analyzer: Sync {
 pub(crate) fn for_path(path: &Path) -> &'static dyn Analyzer {
     match Language::of(path) {
         Some(Language::Python) => &python::Python,
+        Some(Language::Ptx) => &ptx::Ptx,
         _ => &cuda::Cuda,
     }
 }
@@ -55,6 +59,8 @@ pub(crate) struct Unit {
     /// Findings that belong to no kernel.
     pub findings: Vec<Finding>,
     pub notices: Vec<Notice>,
+    /// The file is malformed, though the kernels in the rest of it are analysed.
+    pub error: Option<Error>,
     pub front: Box<dyn Front>,
 }
 
@@ -62,7 +68,7 @@ impl Unit {
     /// A unit with no kernels yet.
     pub fn empty(inputs: Vec<Arc<Source>>, places: Arc<dyn Places>) -> Unit {
         let (definitions, calls, findings, notices) = Default::default();
-        Unit { inputs, places, definitions, calls, findings, notices, front: Box::new(()) }
+        Unit { inputs, places, definitions, calls, findings, notices, error: None, front: Box::new(()) }
     }
 }
 
@@ -73,6 +79,21 @@ pub trait Places: Send + Sync {
     /// What starts a comment on a new line at this place.
     fn comment_opener(&self, _line_start: usize) -> &'static str {
         "//"
+    }
+
+    /// For compiled code, the source line that a span came from.
+    fn origin(&self, _span: Span) -> Option<Origin> {
+        None
+    }
+
+    /// For PTX, what a kernel's text holds.
+    fn statistics(&self, _kernel: &Kernel) -> Option<Statistics> {
+        None
+    }
+
+    /// Whether a rule's findings mean anything in this kind of source.
+    fn suits(&self, _rule: Rule) -> bool {
+        true
     }
 }
 
@@ -86,6 +107,11 @@ pub(crate) trait Front: Any + Send + Sync {
     /// What to analyse of one of the unit's definitions if nothing launches it.
     fn defaults(&self, _definition: usize) -> Vec<Arc<Kernel>> {
         Vec::new()
+    }
+
+    /// The only block shape that can launch the kernel, if its text says so.
+    fn required_block(&self, _kernel: &Kernel) -> Option<[u32; 3]> {
+        None
     }
 
     fn device_functions(&self, _file: &Source) -> Vec<(Name, Span)> {

@@ -23,6 +23,13 @@ pub struct Origin {
     pub site: Option<Site>,
 }
 
+impl std::fmt::Display for Origin {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let name = self.location.path.rsplit(['/', '\\']).next().unwrap_or_default();
+        write!(out, "{name}:{}", self.location.line)
+    }
+}
+
 struct File {
     source: Arc<Source>,
     anchor: Anchor,

@@ -26,6 +26,7 @@ pub(crate) struct Workspace {
     /// Files that were made after the listing.
     latecomers: DashSet<PathBuf>,
     indexing: AtomicBool,
+    indexed: AtomicBool,
 }
 
 #[derive(Default)]
@@ -66,8 +67,8 @@ impl Listing {
 
 impl Workspace {
     pub fn new(root: PathBuf, is_project: bool) -> Workspace {
-        let (quick, full, index, latecomers, indexing) = Default::default();
-        Workspace { root, is_project, quick, full, index, latecomers, indexing }
+        let (quick, full, index, latecomers, indexing, indexed) = Default::default();
+        Workspace { root, is_project, quick, full, index, latecomers, indexing, indexed }
     }
 
     pub fn is_small(&self) -> bool {
@@ -100,6 +101,10 @@ impl Workspace {
         !self.indexing.swap(true, Ordering::AcqRel)
     }
 
+    pub fn is_indexed(&self) -> bool {
+        self.indexed.load(Ordering::Acquire)
+    }
+
     pub fn is_claimed(&self) -> bool {
         self.indexing.load(Ordering::Acquire)
     }
@@ -112,6 +117,7 @@ impl Workspace {
             threads::contain(|| self.index_file(path)).ok();
             progress.advance();
         });
+        self.indexed.store(true, Ordering::Release);
     }
 
     /// Takes in a file that has changed, and says whether it is a new one.

@@ -46,6 +46,17 @@ impl Location {
     }
 }
 
+impl From<crate::Origin> for Location {
+    fn from(origin: crate::Origin) -> Location {
+        let warplens_ptx::SourceLocation { path, line, column } = origin.location;
+        Location {
+            path: origin.site.map_or_else(|| path.to_string(), |site| paths::display(site.path())),
+            line,
+            column,
+        }
+    }
+}
+
 impl Remark {
     fn new(site: &Site, message: &str) -> Remark {
         Remark { location: Location::new(site), message: message.to_owned() }
@@ -80,6 +91,7 @@ impl<'a> KernelReport<'a> {
             coalesced_ratio: facts.coalesced_ratio(),
             skipped: skipped(entry),
             accesses: accesses(entry),
+            ptx: run.places.statistics(kernel),
         }
     }
 }
@@ -140,7 +152,10 @@ fn accesses<'a>(entry: &Entry<'a>) -> Vec<AccessReport<'a>> {
             let position = *positions.entry((key, repeat)).or_insert(reports.len());
             match reports.get_mut(position) {
                 Some(known) => known.widen(access),
-                None => reports.push(AccessReport::new(access, site)),
+                None => reports.push(AccessReport {
+                    source: run.origin(access.span).map(Location::from),
+                    ..AccessReport::new(access, site)
+                }),
             }
         }
     }
@@ -163,6 +178,7 @@ impl<'a> AccessReport<'a> {
             ideal: cost.map(|cost| cost.ideal),
             basis: cost.map(|cost| cost.basis.name()),
             unknown: access.cost.as_ref().err().map(|reason| &**reason),
+            source: None,
         }
     }
 

@@ -8,6 +8,8 @@ use warplens_gpu::{Bound, Occupancy};
 use warplens_ir::Name;
 use warplens_warp::Access;
 
+pub use warplens_ptx::{Statistics, Traffic};
+
 pub use self::build::dimensions;
 use crate::Run;
 use crate::text::Site;
@@ -75,6 +77,8 @@ pub struct KernelReport<'a> {
     pub coalesced_ratio: Option<f64>,
     pub skipped: Vec<Skipped>,
     pub accesses: Vec<AccessReport<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ptx: Option<Statistics>,
 }
 
 #[derive(Serialize)]
@@ -167,6 +171,9 @@ pub struct AccessReport<'a> {
     pub ideal: Option<f64>,
     pub basis: Option<&'static str>,
     pub unknown: Option<&'a str>,
+    /// For PTX with line information, where it was compiled from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
 }
 
 #[derive(Serialize)]

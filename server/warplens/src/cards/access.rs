@@ -82,6 +82,7 @@ fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
     let pieces = if access.pieces > 1 { format!(" in each of {} requests", access.pieces) } else { String::new() };
     let mut card =
         Card::new(report.site.text(), format!("{space} {kind}, {} per lane{pieces}", count(access.bytes, "byte")));
+    card.rows("source", run.origin(access.span).map(|origin| origin.to_string()));
     let cost = match &access.cost {
         Ok(cost) => cost,
         Err(reason) => {

@@ -25,6 +25,7 @@ pub fn card(entry: &Entry, analysis: &Analysis, detail: Detail) -> Card {
     let is_amd = gpu.vendor == Vendor::Amd;
     card.row(if is_amd { "VGPRs" } else { "registers" }, registers(&report.registers));
     card.rows(if is_amd { "LDS" } else { "shared" }, shared(run));
+    card.rows("PTX", report.ptx.iter().flat_map(super::ptx::lines));
     card.rows("roofline", roofline(&report.roofline, run, detail));
     card.rows("accesses", accesses(&report, detail));
     let most = if detail == Detail::Full { usize::MAX } else { BRIEF_ROWS };

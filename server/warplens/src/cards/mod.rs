@@ -4,6 +4,7 @@ pub mod access;
 pub mod kernel;
 pub mod occupancy;
 pub mod picture;
+mod ptx;
 
 use crate::output::{BOLD, printable};
 

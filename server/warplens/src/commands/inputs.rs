@@ -48,7 +48,7 @@ impl Inputs {
     /// Prints what went wrong on the way.
     pub fn analyze(&mut self, kernel: Option<&str>, list_device_functions: bool) -> Analysis {
         let bar = Bar::new();
-        let request = Request { paths: &self.files, kernel, list_device_functions, progress: &bar };
+        let request = Request { kernel, list_device_functions, progress: &bar, ..Request::new(&self.files) };
         let mut analysis = self.engine.analyze(&request);
         let mut failures = Default::default();
         if let Some(compiler) = &self.engine.settings().compiler {

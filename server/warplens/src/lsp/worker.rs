@@ -177,7 +177,9 @@ impl Worker {
     fn analyse_next(&mut self) {
         let Some(uri) = self.stale.pop() else { return };
         let Some(document) = self.open.get(&uri).cloned() else { return };
+        let started = Instant::now();
         let Some(analysis) = self.analyse(&document) else { return self.stale.push(uri) };
+        tracing::debug!(%uri, document.version, runs = analysis.runs.len(), took = ?started.elapsed(), "analysed");
         let snapshot = Arc::new(Snapshot::new(document, analysis, self.engine.clone(), self.settings.clone()));
         let earlier = self.state.snapshots.insert(uri.clone(), snapshot.clone());
         self.publisher.publish(&uri, &snapshot, earlier.as_deref());

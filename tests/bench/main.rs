@@ -1,0 +1,168 @@
+//! Measures warplens beside clangd and nvcc, where those are on PATH. Memory is read from /proc, so on Linux only.
+//!
+//! `cargo bench -p warplens [-- typing|memory|check|folder|indexing]`
+
+mod sources;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use support::{Editor, Project, tool};
+
+const NAME: &str = "kernels.cu";
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let all: [(&str, fn()); 5] =
+        [("typing", typing), ("memory", memory), ("check", check), ("folder", folder), ("indexing", indexing)];
+    for (name, measure) in all.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
+    {
+        println!("\n{name}");
+        measure();
+    }
+}
+
+fn milliseconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    1e3 * start.elapsed().as_secs_f64()
+}
+
+fn percentile(times: &mut [f64], share: f64) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[(share * times.len() as f64) as usize]
+}
+
+/// A field of the process's status, such as `VmRSS`.
+fn mebibytes(process: u32, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(field))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
+}
+
+/// The time to open, the peak memory, and a keystroke's median and p95.
+fn session(mut editor: Editor, keys: &str) -> [f64; 4] {
+    let open = milliseconds(|| {
+        editor.open(NAME);
+        editor.diagnostics(NAME);
+    });
+    let memory = mebibytes(editor.server.id(), "VmHWM").unwrap_or(f64::NAN);
+    let cursor = sources::cursor(editor.text(NAME));
+    let press = |(offset, key): (usize, char)| {
+        milliseconds(|| {
+            editor.edit(NAME, cursor + offset..cursor + offset, &key.to_string());
+            editor.diagnostics(NAME);
+        })
+    };
+    let mut times: Vec<_> = keys.char_indices().map(press).collect();
+    [open, memory, percentile(&mut times, 0.5), percentile(&mut times, 0.95)]
+}
+
+fn clangd_session(project: &Project) -> Option<[f64; 4]> {
+    let (clangd, nvcc) = (tool("clangd")?, tool("nvcc")?.canonicalize().ok()?);
+    let toolkit = nvcc.ancestors().nth(2)?;
+    let target = std::fs::read_dir(toolkit.join("targets")).ok().and_then(|mut all| Some(all.next()?.ok()?.path()));
+    let toolkit = target.as_deref().unwrap_or(toolkit).display();
+    project.write(
+        "compile_flags.txt",
+        format!("-xcuda\n--cuda-path={toolkit}\n--cuda-gpu-arch=sm_80\n-D_NV_RSQRT_SPECIFIER=\n"),
+    );
+    let mut command = Command::new(clangd);
+    command.arg("--background-index=false").stderr(Stdio::null());
+    Some(session(Editor::start_server(project, &mut command, json!({})), &sources::TYPED[..30]))
+}
+
+fn typing() {
+    let row = |name: &str, figures: [f64; 4]| {
+        println!("{name:<28}{}", figures.map(|figure| format!("{figure:>12.2}")).concat())
+    };
+    let ratio = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|index| a[index] / b[index]);
+    println!("{:<28}{:>12}{:>12}{:>12}{:>12}", "", "open, ms", "MiB", "median, ms", "p95, ms");
+    let projects = [500, 5000].map(|lines| Project::new(&[(NAME, &sources::file(lines, 0))]));
+    let [small, large] = projects.each_ref().map(|project| session(Editor::start(project), sources::TYPED));
+    row("warplens, 500 lines", small);
+    row("warplens, 5,000 lines", large);
+    row("  5,000 over 500", ratio(large, small));
+    if let Some(peer) = clangd_session(&projects[1]) {
+        row("clangd, 5,000 lines", peer);
+        row("  clangd over warplens", ratio(peer, large));
+    }
+}
+
+fn memory() {
+    let project = Project::new(&[(NAME, &sources::file(5000, 0))]);
+    let mut editor = Editor::start(&project);
+    editor.open(NAME);
+    let cursor = sources::cursor(editor.text(NAME));
+    let mut typed = String::new();
+    for edit in 1..=10_000 {
+        // New text each time, with new names, so that no cache can fill up and stop growing.
+        let next = format!(
+            " float v{edit} = in[threadIdx.x * {edit}]; sum += v{edit}{}",
+            if edit % 3 == 0 { "" } else { ";" }
+        );
+        editor.edit(NAME, cursor..cursor + typed.len(), &next);
+        editor.diagnostics(NAME);
+        typed = next;
+        if [100, 1000, 5000, 10_000].contains(&edit) {
+            println!("after {edit:>6} edits: {:.1} MiB", mebibytes(editor.server.id(), "VmRSS").unwrap_or(f64::NAN));
+        }
+    }
+}
+
+/// The milliseconds that a command takes, and its peak memory.
+fn timed(command: &mut Command) -> (f64, f64) {
+    let mut peak = f64::NAN;
+    let time = milliseconds(|| {
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        while child.try_wait().unwrap().is_none() {
+            peak = mebibytes(child.id(), "VmHWM").unwrap_or(peak);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        assert!(child.wait().unwrap().success(), "{command:?} failed");
+    });
+    (time, peak)
+}
+
+fn check() {
+    let project = Project::new(&[(NAME, &sources::file(5000, 0))]);
+    let mut times = [(); 5].map(|()| timed(project.command().args(["check", NAME, "--fail-on", "never"])).0);
+    let own = percentile(&mut times, 0.5);
+    println!("warplens check, 5,000 lines: {own:.0} ms");
+    if let Some(nvcc) = tool("nvcc") {
+        let (peer, _) =
+            timed(Command::new(nvcc).args(["-w", "-arch=sm_80", "-cubin", NAME]).current_dir(project.path("")));
+        println!("nvcc -cubin: {peer:.0} ms, {:.0} times as long", peer / own);
+    }
+}
+
+fn folder() {
+    let measure = |files: usize| {
+        let (time, memory) = timed(sources::workspace(files).command().args(["check", "--fail-on", "never"]));
+        println!("{files:>5} files of 200 lines: {time:.0} ms, {memory:.0} MiB");
+        (time, memory)
+    };
+    let (small, large) = (measure(200), measure(2000));
+    println!("ten times the files: {:.1} times the time, {:.1} times the memory", large.0 / small.0, large.1 / small.1);
+}
+
+fn indexing() {
+    let project = sources::workspace(0);
+    let text = sources::file(200, 0);
+    (0..20_000).for_each(|index| project.write(&format!("sample{}/file{index}.cu", index / 10), &text));
+    let mut editor = Editor::start_with(&project, json!({"capabilities": {"window": {"workDoneProgress": true}}}));
+    let (name, start) = ("sample0/file0.cu", Instant::now());
+    editor.open(name);
+    editor.wait(|message| message["params"]["value"]["kind"] == "begin");
+    editor.diagnostics(name);
+    let hover = milliseconds(|| assert!(editor.hover(name, "blur(").contains("occupancy")));
+    let answered = start.elapsed();
+    editor.wait(|message| message["params"]["value"]["kind"] == "end");
+    println!(
+        "20,000 files: a hover took {hover:.1} ms at {answered:.0?} after opening; the index was done at {:.0?}",
+        start.elapsed()
+    );
+}

@@ -1,0 +1,128 @@
+//! Workspaces: launches in other files, headers, and settings.
+
+use serde_json::{Value, json};
+
+use crate::support::{CONFLICT, Project, STRIDED, findings};
+
+const PROTOTYPE: &str = "__global__ void scatter(float* a, int step);\n";
+const LAUNCH: &str = "void run(float* a, int n) { scatter<<<n, 128>>>(a, 16); }\n";
+const FROM_MACRO: &str = "__global__ void k(float* a) { a[threadIdx.x * STEP] = 0.0f; }\n";
+
+fn paths(report: &Value) -> Vec<&str> {
+    report["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_header_checked_alone_sees_its_launch() {
+    let project = Project::new(&[("lib/k.cuh", STRIDED), ("app/main.cu", &format!("#include \"k.cuh\"\n{LAUNCH}"))]);
+    for checked in ["lib/k.cuh", "app/main.cu", "."] {
+        assert_eq!(findings(&project.check(&[checked])), ["lib/k.cuh:2 uncoalesced-access"], "{checked}");
+    }
+    assert_eq!(paths(&project.check(&["lib/k.cuh"])), ["lib/k.cuh"]);
+    assert_eq!(project.check(&[])["files"][1]["kernels"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_prototype_binds_to_the_nearest_definition_only() {
+    let main = format!("#include \"k.h\"\n{LAUNCH}");
+    let project = Project::new(&[("a/k.cu", STRIDED), ("a/k.h", PROTOTYPE), ("a/main.cu", &main), ("b/k.cu", STRIDED)]);
+    assert_eq!(findings(&project.check(&[])), ["a/k.cu:2 uncoalesced-access"]);
+    assert_eq!(findings(&project.check(&["a/k.cu"])), ["a/k.cu:2 uncoalesced-access"]);
+    assert_eq!(findings(&project.check(&["b/k.cu"])), [""; 0]);
+}
+
+#[test]
+fn a_launch_is_checked_against_a_kernel_in_another_file() {
+    let kernel = "__global__ void __launch_bounds__(64) scatter(float* a, int step) { a[threadIdx.x] = step; }";
+    let project = Project::new(&[("k.cu", kernel), ("main.cu", &format!("{PROTOTYPE}{LAUNCH}"))]);
+    assert_eq!(findings(&project.check(&["main.cu"])), ["main.cu:2 invalid-launch"]);
+}
+
+#[test]
+fn a_device_function_has_its_finding_in_its_own_file() {
+    let helper = "__device__ inline void put(float* a, int i) { a[i] = 0.0f; }";
+    let main = "#include \"put.h\"\n__global__ void k(float* a) { put(a, threadIdx.x * 32); }\nvoid f(float* a, int n) { k<<<n, 128>>>(a); }";
+    let project = Project::new(&[("put.h", helper), ("main.cu", main)]);
+    for checked in ["put.h", "main.cu"] {
+        assert_eq!(findings(&project.check(&[checked])), ["put.h:1 uncoalesced-access"], "{checked}");
+    }
+}
+
+#[test]
+fn a_folder_yields_its_gpu_code_only() {
+    let project = Project::new(&[
+        ("a.cu", STRIDED),
+        ("b.cpp", STRIDED),
+        ("c.hip", STRIDED),
+        ("plain.cpp", "int main() {}"),
+        ("plain.py", "print('__global__')"),
+        (".gitignore", "build/"),
+        ("build/made.cu", STRIDED),
+        ("warplens.toml", "exclude = ['vendor']"),
+        ("vendor/theirs.cu", STRIDED),
+    ]);
+    assert_eq!(paths(&project.check(&[])), ["a.cu", "b.cpp", "c.hip"]);
+    assert_eq!(paths(&project.check(&["vendor/theirs.cu"])), ["vendor/theirs.cu"]);
+}
+
+#[test]
+fn flags_win_over_settings_which_win_over_compile_commands() {
+    let commands = r#"[{"directory": ".", "file": "../a.cu", "command": "nvcc -DSTEP=2 -arch=sm_75 -c ../a.cu"}]"#;
+    let project = Project::new(&[("a.cu", FROM_MACRO), ("build/compile_commands.json", commands)]);
+    let outcome = |flags: &[&str]| {
+        let report = project.check(flags);
+        json!([report["gpu"], report["files"][0]["kernels"][0]["accesses"][0]["per_request"]])
+    };
+    assert_eq!(outcome(&[]), json!(["t4", 8.0]));
+    project.write("warplens.toml", "gpu = 'h100'\ndefine = ['STEP=4']");
+    assert_eq!(outcome(&[]), json!(["h100", 16.0]));
+    assert_eq!(outcome(&["--gpu", "sm_70", "-DSTEP=1"]), json!(["v100", 4.0]));
+}
+
+#[test]
+fn an_include_folder_comes_before_a_nearer_namesake() {
+    let source = format!("#include <step.h>\n{FROM_MACRO}");
+    let project =
+        Project::new(&[("src/a.cu", &source), ("src/x/step.h", "#define STEP 1"), ("inc/step.h", "#define STEP 32")]);
+    assert_eq!(findings(&project.check(&[])), [""; 0]);
+    assert_eq!(findings(&project.check(&["-I", "inc"])), ["src/a.cu:2 uncoalesced-access"]);
+}
+
+#[test]
+fn rules_can_be_raised_and_turned_off() {
+    let project = Project::new(&[("a.cu", CONFLICT), ("warplens.toml", "[rules]\nbank-conflict = 'error'")]);
+    assert_eq!(project.run(&["check", "--fail-on", "error"]).status, 1);
+    project.write("warplens.toml", "[rules]\nbank-conflict = 'off'");
+    assert_eq!(findings(&project.check(&[])), [""; 0]);
+}
+
+#[test]
+fn bad_settings_are_named_with_their_line() {
+    let project = Project::new(&[("a.cu", CONFLICT)]);
+    let mistakes = [
+        ("\ngpu = 'a1000'", "warplens.toml:2: unknown GPU `a1000`"),
+        ("\n\nincludes = []", "warplens.toml:3: unknown setting `includes`"),
+        ("[rules]\nbank-conflict = 'loud'", "warplens.toml:2: unknown severity `loud`"),
+        ("gpu = ", "warplens.toml:1: "),
+    ];
+    for (settings, message) in mistakes {
+        project.write("warplens.toml", settings);
+        let ran = project.run(&["check"]);
+        assert!(ran.status == 2 && ran.stderr.contains(message), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_checkout_cannot_name_a_compiler() {
+    let ran = Project::new(&[("a.cu", STRIDED), ("warplens.toml", "compiler = './absent'")]).run(&["check"]);
+    assert_eq!(ran.stderr.lines().count(), 1, "{ran:?}");
+    assert!(ran.status == 0 && ran.stderr.contains("`compiler` is ignored here"), "{ran:?}");
+}
+
+#[test]
+fn a_gpu_of_ones_own_sets_the_limits() {
+    let project =
+        Project::new(&[("warplens.toml", "gpu = 'mine'\n[gpus.mine]\narch = 'sm_80'\nmax_blocks_per_sm = 3")]);
+    assert_eq!(project.run(&["occupancy", "--block", "64", "--format", "json"]).json()["blocks_per_sm"], 3);
+    assert!(project.run(&["gpus"]).stdout.contains("mine"));
+}
