@@ -213,15 +213,7 @@ impl Run {
 
     /// What one block asks of a multiprocessor.
     pub fn resources(&self) -> Resources {
-        let (facts, narrow) = (self.facts(), |bytes: u64| bytes.try_into().unwrap_or(u32::MAX));
-        Resources {
-            threads: facts.block.threads(),
-            registers: facts.registers.count,
-            static_shared: narrow(facts.static_shared),
-            dynamic_shared: narrow(facts.dynamic_shared.unwrap_or(0)),
-            max_threads: self.kernel.launch_bounds.map(|bounds| bounds.max_threads),
-            ..Resources::default()
-        }
+        self.facts().resources(&self.kernel)
     }
 }
 

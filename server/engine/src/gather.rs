@@ -84,11 +84,11 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
     let mut found: Vec<(Option<u32>, Diagnostic)> = Vec::new();
-    for finding in run.outcome.findings.iter().filter(|finding| !run.is_stand_in && run.places.suits(finding.rule)) {
-        let Some(placed) = place(finding, &run.places, Some(run)).filter(|placed| !is_ignored(placed)) else {
-            continue;
-        };
-        let cause = finding.cause;
+    let own = run.outcome.findings.iter().filter(|finding| !run.is_stand_in && run.places.suits(finding.rule));
+    let mut placed: Vec<_> =
+        own.filter_map(|finding| Some((finding.cause, place(finding, &run.places, Some(run))?))).collect();
+    placed.sort_by(|(_, a), (_, b)| a.site.key().cmp(&b.site.key()));
+    for (cause, placed) in placed.into_iter().filter(|(_, placed)| !is_ignored(placed)) {
         match found.iter_mut().find(|(known, first)| cause.is_some() && (*known, first.rule) == (cause, placed.rule)) {
             Some((_, first)) => first.absorb(placed),
             None => found.push((cause, placed)),

@@ -6,7 +6,7 @@ use crate::fixes_for;
 
 /// The first sentence of the rule's page.
 pub fn summary(rule: Rule) -> String {
-    let paragraph = crate::judge::manual(rule).split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    let paragraph = warplens_rules::manual(rule).split("\n\n").next().unwrap_or_default().replace('\n', " ");
     paragraph.split_inclusive(". ").next().unwrap_or_default().trim().to_owned()
 }
 
@@ -15,7 +15,7 @@ pub fn page(rule: Rule) -> String {
     let fixes: Vec<_> = fixes_for(rule).iter().map(|id| format!("`{id}`")).collect();
     let fixes = if fixes.is_empty() { String::new() } else { format!(" Fixes: {}.", fixes.join(", ")) };
     let (name, severity) = (rule.name(), rule.severity().name());
-    format!("# {name}\n\nUsual severity: {severity}.{fixes}\n\n{}\n", crate::judge::manual(rule).trim())
+    format!("# {name}\n\nUsual severity: {severity}.{fixes}\n\n{}\n", warplens_rules::manual(rule).trim())
 }
 
 /// All pages as one, under a table of them.
