@@ -1,3 +1,95 @@
-//! The rules: facts in, findings out.
+//! The rules: facts in, findings out. Each has one file, which also holds its manual page.
 //!
 //! Internal to warplens: this crate has no stable API.
+
+mod host;
+mod kernel;
+pub mod words;
+
+use warplens_base::{Finding, Rule};
+use warplens_gpu::{Gpu, Resources};
+use warplens_ir::Kernel;
+use warplens_warp::{HostFacts, KernelFacts, Launch};
+
+/// What the compiler reported for one instantiation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measured {
+    pub registers: u32,
+    pub spill_bytes: u32,
+    pub static_shared: u32,
+}
+
+/// One kernel under one launch.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub facts: &'a KernelFacts,
+    pub gpu: &'a Gpu,
+    pub measured: Option<Measured>,
+}
+
+impl Subject<'_> {
+    /// What a block takes, with the compiler's figures where there are any.
+    pub fn resources(&self) -> Resources {
+        let estimated = self.facts.resources(self.kernel);
+        let measured =
+            |by: Measured| Resources { registers: by.registers, static_shared: by.static_shared, ..estimated };
+        self.measured.map_or(estimated, measured)
+    }
+}
+
+pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    kernel::CHECKS.iter().for_each(|check| check(subject, &mut findings));
+    // A load and a store in one place, as in `a[i] += x`, are one finding.
+    let mut unique: Vec<Finding> = Vec::new();
+    for finding in findings.into_iter().filter(|finding| !finding.span.is_built_in()) {
+        match unique.iter_mut().find(|known| (known.rule, known.span) == (finding.rule, finding.span)) {
+            Some(known) if finding.severity > known.severity => *known = finding,
+            Some(known) => known.weight += finding.weight,
+            None => unique.push(finding),
+        }
+    }
+    unique
+}
+
+/// Checks a launch. The subject is absent where only the kernel's prototype is known.
+pub fn check_launch(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu) -> Vec<Finding> {
+    if let Some(error) = host::invalid_launch::check(launch, subject, gpu) {
+        return vec![error];
+    }
+    host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu)).collect()
+}
+
+pub fn check_host(facts: &HostFacts) -> Vec<Finding> {
+    facts.transfers.iter().map(host::transfer_in_loop::check).collect()
+}
+
+/// A rule's manual page in Markdown. Its first paragraph is a one-sentence summary.
+pub fn manual(rule: Rule) -> &'static str {
+    match rule {
+        Rule::UncoalescedAccess => kernel::uncoalesced_access::MANUAL,
+        Rule::MisalignedAccess => kernel::misaligned_access::MANUAL,
+        Rule::BankConflict => kernel::bank_conflict::MANUAL,
+        Rule::ConstantSerialization => kernel::constant_serialization::MANUAL,
+        Rule::AtomicContention => kernel::atomic_contention::MANUAL,
+        Rule::DivergentBranch => kernel::divergent_branch::MANUAL,
+        Rule::DivergentBarrier => kernel::divergent_barrier::MANUAL,
+        Rule::MissingBarrier => kernel::missing_barrier::MANUAL,
+        Rule::SharedOutOfBounds => kernel::shared_out_of_bounds::MANUAL,
+        Rule::DoublePrecision => kernel::double_precision::MANUAL,
+        Rule::LocalMemoryArray => kernel::local_memory_array::MANUAL,
+        Rule::RegisterSpill => kernel::register_spill::MANUAL,
+        Rule::LowOccupancy => kernel::low_occupancy::MANUAL,
+        Rule::PartialWarp => host::partial_warp::MANUAL,
+        Rule::InvalidLaunch => host::invalid_launch::MANUAL,
+        Rule::SmallGrid => host::small_grid::MANUAL,
+        Rule::TilingOpportunity => kernel::tiling_opportunity::MANUAL,
+        Rule::SerialLoop => kernel::serial_loop::MANUAL,
+        Rule::VectorizableAccess => kernel::vectorizable_access::MANUAL,
+        Rule::MissingRestrict => kernel::missing_restrict::MANUAL,
+        Rule::UnusedSharedMemory => kernel::unused_shared_memory::MANUAL,
+        Rule::TransferInLoop => host::transfer_in_loop::MANUAL,
+        Rule::WarpSizeAssumption => kernel::warp_size_assumption::MANUAL,
+    }
+}

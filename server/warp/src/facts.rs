@@ -156,6 +156,8 @@ pub struct Cost {
     pub least: f64,
     /// A condition that is not understood may leave only a lane or two active.
     pub sparse: bool,
+    /// Loaded data decides which lanes are active.
+    pub data_dependent: bool,
     /// The mean number of active lanes in a request.
     pub lanes: f64,
     /// How far apart neighbouring threads are, where that is one distance.

@@ -116,7 +116,7 @@ impl Prober<'_> {
         if partial {
             cost.range[0] = 1.0;
         }
-        cost.sparse = sparse;
+        (cost.sparse, cost.data_dependent) = (sparse, partial);
         cost.stride = self.stride(&plan, access, &cost.picture);
         Ok(Some(Measured { cost, requests: runs[0].requests / runs[0].points }))
     }
@@ -300,6 +300,7 @@ impl Prober<'_> {
             basis: if proven { Basis::Proven } else { Basis::Sampled },
             least: runs.iter().map(|run| run.kindest.min(run.aligned) / run.requests).fold(f64::INFINITY, f64::min),
             sparse: false,
+            data_dependent: false,
             lanes: first.lanes / first.requests,
             stride: None,
             shared_with_neighbours: None,

@@ -1,0 +1,56 @@
+//! `invalid-launch`
+
+use warplens_base::{Finding, Rule, Severity};
+use warplens_gpu::{Gpu, LaunchError, Resources};
+use warplens_warp::{Launch, Size};
+
+use crate::Subject;
+use crate::words::bytes;
+
+pub const MANUAL: &str = "\
+A launch exceeds a limit on threads, dimensions, shared memory or `__launch_bounds__`.
+
+The kernel does not run, and unless the program checks `cudaGetLastError()`, nothing says so.
+
+```cuda
+clear<<<grid, dim3(64, 32)>>>(a);  // 2048 threads; the limit is 1024
+```
+
+The limits are those of the chosen GPU. Dynamic shared memory over 48 KiB needs `cudaFuncSetAttribute` before the \
+launch; since that call may be out of sight, its absence is a warning. A shape that run-time conditions choose among \
+others is not reported.";
+
+pub fn check(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu) -> Option<Finding> {
+    let size = |size: &Size| u64::try_from(size.known()?).ok();
+    let sides = |sides: &Option<[Size; 3]>| sides.as_ref().map_or([None; 3], |sides| sides.each_ref().map(size));
+    let dynamic_shared = launch.shape.shared_bytes.as_ref().and_then(size).unwrap_or(0).min(1 << 30) as u32;
+    let known = subject.filter(|subject| !subject.kernel.guessed_arguments);
+    let registers = known.and_then(|subject| subject.measured).map_or(0, |measured| measured.registers);
+    let resources = Resources { registers, dynamic_shared, ..known.map(Subject::resources).unwrap_or_default() };
+    let mut errors = gpu.launch_errors(sides(&launch.shape.block), sides(&launch.shape.grid), &resources);
+    // A zero is more often a variable that unseen code fills in than a launch of nothing.
+    errors.retain(|error| !matches!(error, LaunchError::EmptyBlock { .. } | LaunchError::EmptyGrid { .. }));
+    let name = &launch.kernel.name;
+    if launch.speculative {
+        return None;
+    }
+    let finding = if let Some(error) = errors.first() {
+        let suggestion = match error {
+            LaunchError::GridAxis { .. } => "put the long side of the grid on x, or let each block loop",
+            LaunchError::StaticShared { .. } => "use smaller tiles, or dynamic shared memory",
+            LaunchError::Shared { .. } => "use smaller tiles",
+            LaunchError::LaunchBounds { .. } => "use a smaller block, or raise `__launch_bounds__`",
+            _ => "use a smaller block, and more of them",
+        };
+        Finding::new(Rule::InvalidLaunch, launch.span, format!("`{name}` cannot launch: {error}")).suggest(suggestion)
+    } else if gpu.needs_shared_opt_in(&resources) && !launch.attributes_set {
+        let (needed, limit) = (bytes(resources.shared().into()), bytes(gpu.arch.max_shared_per_block_default.into()));
+        let message = format!("`{name}` needs {needed} of shared memory, over the default limit of {limit}");
+        Finding::new(Rule::InvalidLaunch, launch.span, message)
+            .severity(Severity::Warning)
+            .suggest("raise `cudaFuncAttributeMaxDynamicSharedMemorySize` with `cudaFuncSetAttribute` first")
+    } else {
+        return None;
+    };
+    Some(finding.impact("the kernel does not run").weight(f64::MAX))
+}

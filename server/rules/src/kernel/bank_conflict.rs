@@ -1,0 +1,58 @@
+//! `bank-conflict`
+
+use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::Space;
+
+use super::{known, spacing, through};
+use crate::Subject;
+use crate::words::{count, plural, verb};
+
+pub const MANUAL: &str = "\
+The lanes of a warp use different words in one bank of shared memory, at twice the ideal cost or more.
+
+Shared memory has 32 banks, each 4 bytes wide, and a bank serves one word in each wavefront. A column of a 32-wide \
+`float` tile lies in a single bank, so reading it takes 32 wavefronts.
+
+```cuda
+__shared__ float tile[32][32];
+float v = tile[threadIdx.x][threadIdx.y];  // 32 wavefronts; 1 with tile[32][33]
+```
+
+Pad the rows, XOR the column with the row, or let neighbouring threads use neighbouring elements. Lanes that read the \
+same word do not conflict.
+
+It is a hint where the compiler can merge the access with its neighbours into a wider one that has no conflict. \
+Addresses that depend on data go unreported.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let words = subject.gpu.words();
+    for (access, cost) in known(subject, Space::Shared) {
+        if cost.sparse || cost.least < 2.0 * cost.ideal - 1e-9 {
+            continue;
+        }
+        let message = format!(
+            "each {} {} `{}` in {} where {} would do: {}, so they share banks",
+            words.warp,
+            verb(access.kind),
+            access.array,
+            plural(cost.per_request, words.pass),
+            count(cost.ideal),
+            spacing(access, cost),
+        );
+        let finding = Finding::new(Rule::BankConflict, access.span, message)
+            .suggest(format!(
+                "pad the rows of `{}`, or let neighbouring threads use neighbouring elements",
+                access.array
+            ))
+            .cause(access.cause);
+        let finding = match cost.merged_ratio {
+            Some(ratio) if ratio < 2.0 => {
+                finding.severity(Severity::Hint).impact("none, if the compiler merges it with the accesses beside it")
+            }
+            _ => finding
+                .impact(format!("a {}-way conflict", count(cost.per_request / cost.ideal)))
+                .weight((cost.per_request - cost.ideal) * access.requests * f64::from(access.pieces) / 4.0),
+        };
+        findings.push(through(finding, &access.calls));
+    }
+}

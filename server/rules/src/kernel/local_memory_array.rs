@@ -1,0 +1,40 @@
+//! `local-memory-array`
+
+use warplens_base::{Finding, Rule};
+
+use crate::Subject;
+use crate::words::bytes;
+
+pub const MANUAL: &str = "\
+A run-time index forces a per-thread array out of registers.
+
+Registers cannot be indexed. An array stays in them only if every index is a constant once loops are unrolled; \
+otherwise it goes to local memory, which is as slow as global memory.
+
+```cuda
+int bins[64] = {};
+for (int k = i; k < n; k += stride) bins[in[k] & 63]++;
+```
+
+Give the loops constant bounds, or move the array to shared memory.
+
+Small arrays are not reported, since the compiler turns their indexing into selects: under 32 bytes if written at a \
+run-time index, and up to 256 bytes if only read at one. Only the compiler knows for certain; see `register-spill`.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    for array in &subject.facts.arrays {
+        let (Some(index), Some(size)) = (array.forced_by, array.bytes) else { continue };
+        let message = format!(
+            "`{}` is indexed at run time, so its {} live in local memory, not in registers",
+            array.name,
+            bytes(size)
+        );
+        findings.push(
+            Finding::new(Rule::LocalMemoryArray, array.span, message)
+                .impact("each use is a memory access")
+                .suggest("index it only in loops with constant bounds, or move it to shared memory")
+                .related(index, "this index is not a constant after unrolling")
+                .weight(size as f64),
+        );
+    }
+}

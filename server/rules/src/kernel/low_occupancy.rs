@@ -1,0 +1,71 @@
+//! `low-occupancy`
+
+use warplens_base::{Finding, Rule, Severity};
+use warplens_gpu::Resources;
+
+use crate::Subject;
+use crate::words::{bytes, count, plural};
+
+pub const MANUAL: &str = "\
+Under half of a multiprocessor's warps can be resident, which leaves little to hide memory latency with.
+
+The limit is whichever runs out first: shared memory, registers, or the number of blocks.
+
+```cuda
+__shared__ float scratch[10240];  // 40 KiB for a block of 64 threads
+```
+
+The finding names the change that would raise it. Higher occupancy is not always faster: a kernel that keeps a tile in \
+registers trades it away on purpose, and gets a hint. So does a result that rests on estimated registers or on a \
+guessed block. A grid too small to fill the GPU anyway is not reported.";
+
+const LOW_PERCENT: f64 = 50.0;
+/// A thread that keeps this many registers in arrays is register-tiled.
+const TILE_REGISTERS: u32 = 16;
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let (facts, gpu, resources) = (subject.facts, subject.gpu, subject.resources());
+    let occupancy = gpu.occupancy(&resources);
+    let resident = u64::from(occupancy.blocks_per_sm) * u64::from(gpu.sm_count.unwrap_or(1));
+    let all_resident = facts.blocks.is_some_and(|blocks| blocks <= resident);
+    if occupancy.percent >= LOW_PERCENT || occupancy.blocks_per_sm == 0 || all_resident || resources.threads == 1 {
+        return;
+    }
+    let without_registers = gpu.occupancy(&Resources { registers: 0, ..resources });
+    let estimated = subject.measured.is_none() && without_registers.percent >= LOW_PERCENT;
+    let tiled = facts.registers.in_arrays >= TILE_REGISTERS || facts.work.tensor_cores;
+    let (words, limits) = (gpu.words(), occupancy.limited_by.iter().map(|limit| limit.words(gpu)).collect::<Vec<_>>());
+    let message = format!(
+        "`{}` reaches {}% occupancy, with {} of {} on each {}: limited by {}{}",
+        subject.kernel.instance,
+        count(occupancy.percent),
+        plural(occupancy.blocks_per_sm.into(), words.block),
+        plural(resources.threads.into(), "thread"),
+        gpu.occupancy_unit(),
+        limits.join(" and "),
+        if estimated { format!(" (about {} a thread, estimated)", resources.registers) } else { String::new() },
+    );
+    let Some(suggestion) = best_change(subject, &resources) else { return };
+    findings.push(
+        Finding::new(Rule::LowOccupancy, subject.kernel.name_span, message)
+            .severity(if estimated || tiled || facts.block.is_guess() { Severity::Hint } else { Severity::Warning })
+            .impact(format!("only {} to hide latency with", plural(occupancy.warps_per_sm.into(), words.warp)))
+            .suggest(suggestion)
+            .weight(LOW_PERCENT - occupancy.percent),
+    );
+}
+
+fn best_change(subject: &Subject, resources: &Resources) -> Option<String> {
+    let (advice, words) = (subject.gpu.advice(resources), subject.gpu.words());
+    let changes = [
+        advice.threads.map(|step| (format!("{} threads a {}", step.value, words.block), step)),
+        advice.shared.map(|step| (format!("at most {} of {}", bytes(step.value.into()), words.shared), step)),
+        advice.registers.map(|step| (format!("at most {} {}s", step.value, words.register), step)),
+    ];
+    let phrases: Vec<String> = changes
+        .into_iter()
+        .flatten()
+        .map(|(change, step)| format!("{change} would give {}%", count(step.occupancy.percent)))
+        .collect();
+    (!phrases.is_empty()).then(|| phrases.join("; "))
+}

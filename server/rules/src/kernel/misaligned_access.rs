@@ -1,0 +1,80 @@
+//! `misaligned-access`
+
+use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::{Access, Cost, Space};
+
+use super::{DEFECT_WEIGHT, known, through};
+use crate::Subject;
+use crate::words::{count, plural, verb};
+
+pub const MANUAL: &str = "\
+A known offset costs a warp an extra sector, or makes a vector access fault.
+
+A warp that starts in the middle of a sector touches one more than it needs. That is a hint: the next warp usually \
+finds the sector in the cache.
+
+```cuda
+float next = in[i + 1];                                  // 5 sectors, 4 needed
+float4 four = *reinterpret_cast<const float4*>(in + 1);  // faults
+```
+
+An access of 4, 8 or 16 bytes must start at a multiple of its size. One that does not stops the kernel with \
+\"misaligned address\", and is an error. Pad each row to a multiple of the vector, or handle the first and last \
+elements as scalars.
+
+Pointer arguments are taken to be as aligned as `cudaMalloc` leaves them, unless the launch shows otherwise. An offset \
+that is not known goes unreported.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let words = subject.gpu.words();
+    for (access, cost) in known(subject, Space::Global).chain(known(subject, Space::Shared)) {
+        let finding = match (cost.fault, cost.offset) {
+            (Some(past), _) => fault(access, past),
+            (None, Some(offset)) if is_otherwise_coalesced(cost) => {
+                let message = format!(
+                    "each {} {} {} of `{}` where {} would do: it starts {} into a {}",
+                    words.warp,
+                    verb(access.kind),
+                    plural(cost.per_request, words.sector),
+                    access.array,
+                    count(cost.ideal),
+                    plural(offset.into(), "byte"),
+                    words.sector,
+                );
+                Finding::new(Rule::MisalignedAccess, access.span, message)
+                    .impact(format!(
+                        "{}% more {}s",
+                        count((100.0 * (cost.per_request / cost.ideal - 1.0)).round()),
+                        words.sector
+                    ))
+                    .suggest(format!(
+                        "start the {}'s elements at a multiple of {} bytes",
+                        words.warp,
+                        subject.gpu.sector_bytes()
+                    ))
+                    .cause(access.cause)
+            }
+            _ => continue,
+        };
+        findings.push(through(finding, &access.calls));
+    }
+}
+
+fn is_otherwise_coalesced(cost: &Cost) -> bool {
+    cost.least < 2.0 * cost.ideal && !cost.sparse
+}
+
+fn fault(access: &Access, past: u32) -> Finding {
+    let (array, bytes) = (&access.array, access.bytes);
+    let message = format!(
+        "this {bytes}-byte access to `{array}` can start {} past a multiple of {bytes}",
+        plural(past.into(), "byte")
+    );
+    Finding::new(Rule::MisalignedAccess, access.span, message)
+        .severity(Severity::Error)
+        .impact("the kernel stops with a misaligned address")
+        .suggest(format!(
+            "keep offsets and row lengths in `{array}` at multiples of {bytes} bytes, or use narrower accesses"
+        ))
+        .weight(DEFECT_WEIGHT)
+}

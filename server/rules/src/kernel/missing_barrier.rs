@@ -1,0 +1,63 @@
+//! `missing-barrier`
+
+use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::{AccessKind, Race};
+
+use super::{DEFECT_WEIGHT, through};
+use crate::Subject;
+use crate::words::verb;
+
+pub const MANUAL: &str = "\
+Two threads touch one element of shared memory, one of them writing, with no barrier in between.
+
+The result then depends on which warp runs first.
+
+```cuda
+s[threadIdx.x] = in[i];
+out[i] = s[127 - threadIdx.x];  // needs __syncthreads() before it
+```
+
+Put `__syncthreads()` between the two. A loop that refills a tile needs one after the reads as well as before them. \
+Within a warp `__syncwarp()` serves; lanes have not run in lockstep since Volta, so code that relies on `volatile` \
+alone gets a warning.
+
+Each finding has a witness: two threads and an element. Filling a whole array and then using it at places that data \
+chooses counts too. Threads that all write the same value do not race. Accesses under conditions that depend on data, \
+and those across assembly or library calls, go unreported.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let races = &subject.facts.races;
+    for race in races {
+        // AMD's wavefronts do run in lockstep.
+        if race.within_warp && subject.gpu.vendor == warplens_gpu::Vendor::Amd {
+            continue;
+        }
+        let barrier = if race.within_warp { "__syncwarp()" } else { "__syncthreads()" };
+        let place = if race.across_rounds { "at the end of the loop's body" } else { "between the two" };
+        let finding = Finding::new(Rule::MissingBarrier, race.later.span, message(race))
+            .severity(if race.within_warp && race.volatile { Severity::Warning } else { Severity::Error })
+            .impact("the result depends on which thread runs first")
+            .suggest(format!("put `{barrier}` {place}"))
+            .related(race.earlier.span, format!("the other thread {} it here", verb(race.earlier.kind)))
+            .weight(DEFECT_WEIGHT);
+        let same_cause = |other: &Race| other.earlier.span == race.earlier.span || race.volatile && other.volatile;
+        findings.push(through(finding.cause(races.iter().position(same_cause).unwrap_or(0) as u32), &race.later.calls));
+    }
+}
+
+fn message(race: &Race) -> String {
+    let (array, does, did) = (&race.array, verb(race.later.kind), verb(race.earlier.kind));
+    let when = if race.across_rounds { " in the loop's previous round" } else { "" };
+    match (race.later.thread, race.earlier.thread, race.element) {
+        (Some(this), Some(other), Some(element)) => {
+            let also =
+                if race.later.kind == race.earlier.kind && race.later.kind == AccessKind::Store { "also " } else { "" };
+            format!(
+                "thread {this} {does} element {element} of `{array}`, which thread {other} {also}{did}{when}, with no barrier in between"
+            )
+        }
+        _ => format!(
+            "this {does} elements of `{array}` that another thread {did}{when}, with no barrier in between: loaded data chooses which"
+        ),
+    }
+}

@@ -1,0 +1,36 @@
+//! `register-spill`
+
+use warplens_base::{Finding, Rule};
+
+use crate::Subject;
+use crate::words::bytes;
+
+pub const MANUAL: &str = "\
+The compiler ran out of registers, and spills values to local memory.
+
+Only the compiler can tell, so this rule needs one: `--compiler PATH`, or the editor's `compiler` setting.
+
+```cuda
+__global__ void __launch_bounds__(1024, 2) big_tile(/* ... */)  // at most 32 registers a thread
+```
+
+Loosen `__launch_bounds__`, unroll less, or keep a smaller tile in each thread.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let Some(measured) = subject.measured.filter(|measured| measured.spill_bytes > 0) else { return };
+    let (kernel, spilled) = (subject.kernel, bytes(measured.spill_bytes.into()));
+    let message = format!(
+        "the compiler gives `{}` {} registers, and spills {spilled} to local memory",
+        kernel.instance, measured.registers
+    );
+    let suggestion = match kernel.launch_bounds {
+        Some(_) => "loosen `__launch_bounds__`, or keep fewer values live at once",
+        None => "unroll less, or keep fewer values live at once",
+    };
+    findings.push(
+        Finding::new(Rule::RegisterSpill, kernel.name_span, message)
+            .impact("each spill is a memory access")
+            .suggest(suggestion)
+            .weight(measured.spill_bytes.into()),
+    );
+}

@@ -1,0 +1,41 @@
+//! `tiling-opportunity`
+
+use warplens_base::{Finding, Rule, Severity};
+
+use crate::Subject;
+use crate::words::{count, names};
+
+pub const MANUAL: &str = "\
+The threads of a block re-read the same global data, at addresses that move with a loop's counter.
+
+In a naive matrix product, every thread of a block's row reads the same row of `a`. Staging a tile of it in shared \
+memory reads each element once for the block.
+
+```cuda
+for (int k = 0; k < n; ++k) sum += a[row * n + k] * b[k * n + col];
+```
+
+The finding counts requests, not time: the cache already absorbs some re-reads, and tiling adds barriers. It is a hint \
+where the loop's other traffic keeps the saving under half. Loops known to run under 16 rounds, and loops that already \
+use shared memory or shuffles, are not reported.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let words = subject.gpu.words();
+    for repeat in subject.facts.loops.iter().filter(|repeat| repeat.tiling_gain > 1.1) {
+        let readers = || repeat.rereads.iter().map(|reread| reread.readers);
+        let (Some(fewest), Some(most)) = (readers().min(), readers().max()) else { continue };
+        let readers = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
+        let arrays = names(repeat.rereads.iter().map(|reread| &reread.array));
+        let message = format!(
+            "in this loop, {readers} threads of a {} read each element of {arrays} from global memory, where 1 would do",
+            words.block
+        );
+        let finding = Finding::new(Rule::TilingOpportunity, repeat.head, message)
+            .severity(if repeat.tiling_gain >= 2.0 { Severity::Warning } else { Severity::Hint })
+            .impact(format!("{}x the {}s that a tiled loop requests", count(repeat.tiling_gain), words.sector))
+            .suggest(format!("stage {arrays} in {}, one tile at a time", words.shared))
+            .weight(64.0 * repeat.tiling_gain);
+        findings
+            .push(repeat.rereads.iter().fold(finding, |finding, reread| finding.related(reread.span, "re-read here")));
+    }
+}

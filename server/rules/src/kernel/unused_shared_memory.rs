@@ -1,0 +1,37 @@
+//! `unused-shared-memory`
+
+use warplens_base::{Finding, Rule};
+use warplens_warp::Space;
+
+use crate::Subject;
+use crate::words::bytes;
+
+pub const MANUAL: &str = "\
+A shared variable is never read.
+
+It is left over from an earlier version, or a read went to the wrong array.
+
+```cuda
+__shared__ float spare[256];
+spare[threadIdx.x] = in[i];  // and nothing reads it
+```
+
+The compiler usually drops it. A variable whose address reaches code that is not followed counts as read.";
+
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
+    let kernel = subject.kernel;
+    // Another instantiation may read it, and so may code that was skipped.
+    if kernel.instance != kernel.name || !kernel.skipped.is_empty() || !subject.facts.skipped.is_empty() {
+        return;
+    }
+    for array in subject.facts.arrays.iter().filter(|array| array.space == Space::Shared && !array.read) {
+        if kernel.span.contains(array.span) {
+            let size = array.bytes.map_or(String::new(), |size| format!(" ({})", bytes(size)));
+            findings.push(
+                Finding::new(Rule::UnusedSharedMemory, array.span, format!("`{}`{size} is never read", array.name))
+                    .impact("dead code, or a read of the wrong array")
+                    .suggest("remove it, with the writes to it"),
+            );
+        }
+    }
+}
