@@ -25,7 +25,9 @@ pub(crate) fn gather(
     let mut findings: Vec<_> = runs.chunk_by(|a, b| a.is_same_kernel(b)).flat_map(of_one_kernel).collect();
     let bound = runs.iter().filter_map(|run| Some(Arc::as_ptr(&run.launch.as_ref()?.launch))).collect();
     for loaded in &units.all[..units.asked] {
-        findings.extend(request.kernel.is_none().then(|| of_host_code(loaded, &bound)).unwrap_or_default());
+        if request.kernel.is_none() {
+            findings.extend(of_host_code(loaded, &bound));
+        }
         loaded.unit.notices.iter().cloned().for_each(|notice| files.add_notice(notice));
         if let Some((error, file)) = loaded.unit.error.as_ref().zip(files.entry(&loaded.unit.inputs[0])) {
             file.error = Some(error.clone());

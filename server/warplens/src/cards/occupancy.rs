@@ -15,7 +15,11 @@ pub fn summary(gpu: &Gpu, occupancy: &Occupancy) -> String {
     let words = gpu.words();
     let limits: Vec<_> = occupancy.limited_by.iter().map(|limiter| limiter.words(gpu)).collect();
     if occupancy.blocks_per_sm == 0 {
-        return format!("0%: the {} cannot launch, for its {}", words.block, limits.join(" and "));
+        return format!(
+            "0%: the {} cannot launch, since it is over the limit on {}",
+            words.block,
+            limits.join(" and ")
+        );
     }
     let is_full = occupancy.warps_per_sm == gpu.arch.max_warps_per_sm;
     let limit = match occupancy.limited_by[..] {

@@ -19,6 +19,7 @@ pub struct Args {
     /// The same, after it
     #[arg(value_name = "NEW.json")]
     new: PathBuf,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

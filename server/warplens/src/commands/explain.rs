@@ -3,6 +3,7 @@
 use warplens_base::Rule;
 use warplens_engine::{Error, find_rule, manual};
 
+use crate::cards::wrap;
 use crate::output::{self, BOLD};
 use crate::{Outcome, Status};
 
@@ -40,7 +41,7 @@ fn styled(page: &str) -> String {
             _ if is_fence => String::new(),
             _ if in_code => format!("    {line}\n"),
             Some(heading) => format!("{BOLD}{}{BOLD:#}\n", heading.trim_start_matches(['#', ' '])),
-            None => format!("{line}\n"),
+            None => wrap(line, 100).join("\n") + "\n",
         }
     };
     page.lines().map(style).collect()

@@ -9,6 +9,7 @@ use crate::{Outcome, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use warplens_gpu::{Gpu, Resources, Step};
 
 use crate::args::{Common, Format};
-use crate::cards::occupancy as words;
+use crate::cards::{figure, occupancy as words};
 use crate::output::{self, BOLD};
 use crate::{Outcome, Status};
 
@@ -29,6 +29,7 @@ pub struct Args {
     /// Blocks in the grid, to show its waves and tail
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     grid: Option<u64>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -52,7 +53,8 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
 
 fn summary(gpu: &Gpu, resources: &Resources, grid: Option<u64>) -> String {
     let occupancy = gpu.occupancy(resources);
-    let mut text = format!("{BOLD}{}{BOLD:#} on {}\n", words::summary(gpu, &occupancy), words::gpu_name(gpu));
+    let mut text =
+        format!("Occupancy on {}\n  {BOLD}{}{BOLD:#}\n", words::gpu_name(gpu), words::summary(gpu, &occupancy));
     let broken = gpu.launch_errors([Some(resources.threads.into()), None, None], [None; 3], resources);
     let waves = grid.and_then(|blocks| words::waves(gpu, &occupancy, blocks));
     for line in broken.iter().map(ToString::to_string).chain(waves).chain(words::advice(gpu, resources)) {
@@ -107,7 +109,7 @@ fn chart(title: &str, prefix: &str, steps: &[Step], present: u32) -> String {
         let bar = "█".repeat((step.occupancy.percent / 100.0 * WIDTH).round() as usize);
         let mark = if here == Some(index) { "  <- here" } else { "" };
         let label = format!("{prefix}{}", step.value);
-        writeln!(text, "  {label:>12} {bar:<32} {:>3.0}%{mark}", step.occupancy.percent).ok();
+        writeln!(text, "  {label:>12} {bar:<32} {:>4}%{mark}", figure(step.occupancy.percent)).ok();
     }
     text
 }

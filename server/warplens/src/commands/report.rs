@@ -21,6 +21,7 @@ pub struct Args {
     /// Write one self-contained page, with plots, to this file
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     html: Option<PathBuf>,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -31,6 +31,8 @@ struct Started {
     state: Arc<State>,
     /// Where documents with no path are taken to stand.
     home: PathBuf,
+    /// From the flags and the initialization options. The editor's later settings are laid over them.
+    base: Settings,
 }
 
 impl Backend {
@@ -59,11 +61,14 @@ impl Backend {
 
     /// Not awaited: a handler that waits for the editor can block the messages that the answer is queued behind.
     fn pull_settings(&self) {
-        let (state, flags) = (self.state().clone(), self.flags.clone());
+        let (state, flags) = (self.state().clone(), self.started().base.clone());
         tokio::spawn(async move {
             let section = ConfigurationItem { scope_uri: None, section: Some("warplens".into()) };
             let answer = state.client.configuration(vec![section]).await.unwrap_or_default();
-            answer.iter().filter(|value| value.is_object()).for_each(|value| apply_settings(&state, value, &flags));
+            match answer.iter().find(|value| value.is_object()) {
+                Some(section) => apply_settings(&state, section, &flags),
+                None => state.send(Event::Learned),
+            }
         });
     }
 
@@ -157,11 +162,12 @@ impl LanguageServer for Backend {
         let (settings, mistakes) =
             EditorSettings::read(&params.initialization_options.unwrap_or_default(), &self.flags);
         mistakes.into_iter().for_each(|mistake| state.warn(mistake));
+        let base = settings.engine.clone();
         let worker = Worker::new(state.clone(), settings, folders);
         threads::spawn("worker", move || worker.run(&queue));
         params.process_id.into_iter().for_each(|id| transport::watch_editor(id, || std::process::exit(1)));
         let server_info = Some(ServerInfo { name: "warplens".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
-        let capabilities = capabilities(&self.started.get_or_init(|| Started { state, home }).state.peer);
+        let capabilities = capabilities(&self.started.get_or_init(|| Started { state, home, base }).state.peer);
         Ok(InitializeResult { capabilities, server_info })
     }
 
@@ -212,7 +218,7 @@ impl LanguageServer for Backend {
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
         let is_bare = params.settings.as_object().is_some_and(|settings| !settings.is_empty());
         if params.settings.get("warplens").is_some() || (is_bare && !self.state().peer.configuration) {
-            apply_settings(self.state(), &params.settings, &self.flags);
+            apply_settings(self.state(), &params.settings, &self.started().base);
         } else if self.state().peer.configuration {
             self.pull_settings();
         }

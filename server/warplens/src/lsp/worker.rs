@@ -18,6 +18,7 @@ use super::state::{Document, Event, Snapshot, State};
 
 /// Editors may not watch files, so headers and settings are looked at this often.
 const POLL: Duration = Duration::from_secs(1);
+const WAIT_FOR_SETTINGS: Duration = Duration::from_millis(500);
 
 pub struct Worker {
     state: Arc<State>,
@@ -62,11 +63,17 @@ impl Worker {
 
     pub fn run(mut self, queue: &Receiver<Event>) {
         let mut polled = Instant::now();
+        // Diagnostics for the default GPU would only flicker before those for the user's.
+        let mut hold_until = polled + if self.state.peer.configuration { WAIT_FOR_SETTINGS } else { Duration::ZERO };
         loop {
-            let patience = if self.stale.is_empty() { POLL } else { Duration::ZERO };
+            let patience =
+                if self.stale.is_empty() { POLL } else { hold_until.saturating_duration_since(Instant::now()) };
             match queue.recv_timeout(patience) {
                 Ok(event) => {
                     self.events_seen += 1;
+                    if matches!(event, Event::Settings(_) | Event::Learned) {
+                        hold_until = polled;
+                    }
                     self.handle(event);
                 }
                 Err(RecvTimeoutError::Disconnected) => return,
