@@ -50,7 +50,7 @@ impl Tree {
     /// Adds an expression of type `double`, and says whether it is a constant.
     fn add(&mut self, expr: &Expr) -> bool {
         let operation = |tree: &mut Tree, operands: &[&Expr]| {
-            let constant = operands.iter().fold(true, |constant, operand| tree.add(operand) && constant);
+            let constant = operands.iter().filter(|operand| !tree.add(operand)).count() == 0;
             tree.operations += u32::from(!constant);
             constant
         };

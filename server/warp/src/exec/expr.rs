@@ -216,8 +216,7 @@ impl Machine<'_> {
         let per_thread = arena.has(value, Deps::THREAD) || arena.as_int(value).is_some();
         let below = low < 0 && low > -(1 << 24) && per_thread && !arena.is_natural(value);
         let above = bytes == 4
-            && high >= 1 << 32
-            && high < UNBOUNDED
+            && (1 << 32..UNBOUNDED).contains(&high)
             && !arena.has(value, Deps::BLOCK | Deps::FREE | Deps::COUNTER);
         if below || above { arena.modulo(value, if bytes == 4 { 1 << 32 } else { 1 << 56 }) } else { value }
     }

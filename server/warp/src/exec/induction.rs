@@ -40,6 +40,8 @@ struct Slot {
 pub(super) struct Summary {
     slots: Vec<Slot>,
     counter: Sym,
+    /// The loop's condition, as the counter's round finds it.
+    pub test: Sym,
     /// What the loop's condition may vary with.
     condition: Deps,
     /// What leaving early may vary with, if a thread can.
@@ -80,7 +82,8 @@ impl Machine<'_> {
     pub(super) fn find_recurrences(&mut self, repeat: &Loop, id: u32) -> Summary {
         let counter = self.trace.loops[id as usize].counter;
         let mut layout = self.assigned_scalars(repeat);
-        let mut summary = Summary { slots: Vec::new(), counter, condition: Deps::NONE, exits: None, returns: false };
+        let mut summary =
+            Summary { slots: Vec::new(), counter, test: Sym::TRUE, condition: Deps::NONE, exits: None, returns: false };
         let (mut condition, mut exit) = (Sym::TRUE, Sym::FALSE);
         for attempt in 1..=MAX_PROBES {
             summary.slots = layout.iter().map(|&(variable, offset, size)| self.slot(variable, offset, size)).collect();
@@ -104,6 +107,15 @@ impl Machine<'_> {
             layout = written;
         }
         self.classify(&mut summary, condition, exit);
+        if !repeat.tests_first {
+            let arena = &mut self.trace.arena;
+            let value = |slot: &Slot| {
+                let base = arena.sub(slot.probe, slot.placeholder);
+                (slot.placeholder, arena.sub(slot.value, base))
+            };
+            let values: Vec<(Sym, Sym)> = summary.slots.iter().map(value).collect();
+            summary.test = arena.substitute(condition, &values);
+        }
         summary
     }
 

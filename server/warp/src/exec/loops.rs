@@ -70,20 +70,19 @@ impl Machine<'_> {
     }
 
     /// Runs a whole round of a loop whose variables stand as they do at its start. Gives the condition under which a
-    /// thread enters it, and that under which it leaves early.
+    /// thread enters it (in a `do` loop, the next one), and that under which it leaves early.
     pub(super) fn tested_round(&mut self, repeat: &Loop, id: u32) -> (Sym, Sym) {
         let test = |this: &mut Self| repeat.condition.as_ref().map_or(Sym::TRUE, |test| this.eval_condition(test));
-        let condition = if repeat.tests_first { test(self) } else { Sym::TRUE };
+        let mut condition = if repeat.tests_first { test(self) } else { self.trace.loops[id as usize].condition };
         self.assume(condition, Origin::Loop(id), repeat.head);
         let (depth, jumps) = (self.context.guards.len(), self.jumps.len());
         if self.reachable() {
             self.round(repeat);
         }
         let contexts: Vec<_> = self.jumps[jumps..].iter().map(|jump| jump.context.clone()).collect();
-        let mut exits: Vec<Sym> = contexts.iter().map(|context| self.guards_since(context, depth)).collect();
-        if !repeat.tests_first && self.reachable() {
-            let again = test(self);
-            exits.push(self.trace.arena.not(again));
+        let exits: Vec<Sym> = contexts.iter().map(|context| self.guards_since(context, depth)).collect();
+        if !repeat.tests_first {
+            condition = if self.reachable() { test(self) } else { Sym::TRUE };
         }
         self.take_jumps(jumps, JumpKind::Break);
         (condition, self.trace.arena.any(&exits))
@@ -107,14 +106,16 @@ impl Machine<'_> {
         Arc::make_mut(&mut self.context).loops.push(id);
         let inside = self.context.clone();
         let summary = self.find_recurrences(repeat, id);
-        let (trips, most_trips) = self.trip_counts(repeat, &summary, counter);
+        let (trips, most_trips) =
+            if repeat.tests_first { self.trip_counts(repeat, &summary, counter) } else { self.do_trips(&summary, id) };
+        let halves = !repeat.tests_first && trips.is_none() && self.ends_soon(summary.test, counter);
         self.context = outer.clone();
         let constant = trips.and_then(|trips| self.trace.arena.as_int(trips));
         if most_trips.is_some_and(|most| most <= 0) {
             return;
         }
         let worth_unrolling = |trips| trips == 1 || trips <= SHORT_LOOP && self.fills_table(repeat);
-        if constant.is_some_and(worth_unrolling) && self.unroll(repeat) {
+        if (halves || constant.is_some_and(worth_unrolling)) && self.unroll(repeat) {
             return;
         }
         if let Some(most) = most_trips {
@@ -126,7 +127,12 @@ impl Machine<'_> {
             self.context = inside;
             let (first, work) = (self.trace.events.len(), self.work);
             self.enter_round(&summary);
-            let (condition, early_exit) = self.tested_round(repeat, id);
+            let (mut condition, mut early_exit) = self.tested_round(repeat, id);
+            if !repeat.tests_first {
+                let stops = if trips.is_some() { Sym::FALSE } else { self.trace.arena.not(condition) };
+                early_exit = self.trace.arena.any(&[early_exit, stops]);
+                condition = self.trace.loops[id as usize].condition;
+            }
             self.work = work + (self.work - work) * most_trips.unwrap_or(TYPICAL_TRIPS).min(1024) as f64;
             let (events, carried) = (first..self.trace.events.len(), summary.carried());
             let record = &mut self.trace.loops[id as usize];
@@ -172,7 +178,7 @@ impl Machine<'_> {
 
     /// The exact number of rounds, and a constant that no thread exceeds.
     fn trip_counts(&mut self, repeat: &Loop, summary: &Summary, counter: Sym) -> (Option<Sym>, Option<i64>) {
-        let Some(test) = repeat.condition.as_ref().filter(|_| repeat.tests_first) else { return (None, None) };
+        let Some(test) = &repeat.condition else { return (None, None) };
         let condition = self.probe(|this| {
             this.enter_round(summary);
             this.eval_condition(test)
@@ -186,6 +192,44 @@ impl Machine<'_> {
         let most = counts.iter().map(|&count| arena.bounds(count).1).filter(|&most| most < 1 << 30).min();
         let exact = counts.iter().copied().reduce(|a, b| arena.op(Op::Min, a, b));
         (exact.filter(|_| counts.len() == parts.len()), most)
+    }
+
+    /// As [`Self::trip_counts`] for a `do` loop, which is how compilers write nearly all loops. A round runs if the
+    /// test held one round earlier, and that becomes the loop's condition.
+    fn do_trips(&mut self, summary: &Summary, id: u32) -> (Option<Sym>, Option<i64>) {
+        let (arena, counter) = (&mut self.trace.arena, self.trace.loops[id as usize].counter);
+        if summary.test == Sym::FALSE {
+            return (Some(Sym::ONE), Some(1));
+        }
+        let earlier = arena.add_int(counter, -1);
+        let mut entered = arena.substitute(summary.test, &[(counter, earlier)]);
+        let at_first = arena.substitute(entered, &[(counter, Sym::ZERO)]);
+        // A counter that started on the value which ends its loop would have to wrap round.
+        let counts_exactly = matches!(arena.node(entered), Node::NonZero(_)) && at_first != Sym::FALSE;
+        let Some(mut trips) = self.rounds_until_false(entered, counter) else { return (None, None) };
+        if counts_exactly {
+            if self.trace.arena.bounds(trips).1 < 1 {
+                return (None, None);
+            }
+            entered = self.trace.arena.less(counter, trips);
+        } else if matches!(self.trace.arena.node(entered), Node::NonZero(_)) {
+            return (None, None);
+        } else if self.decided(at_first) != Some(true) {
+            trips = self.trace.arena.op(Op::Max, trips, Sym::ONE);
+            entered = self.trace.arena.less(counter, trips);
+        }
+        self.trace.loops[id as usize].condition = entered;
+        (Some(trips), Some(self.trace.arena.bounds(trips).1).filter(|&most| most < 1 << 30))
+    }
+
+    /// Whether a test is a constant in each round, and fails soon enough for the loop to be unrolled.
+    fn ends_soon(&mut self, test: Sym, counter: Sym) -> bool {
+        let arena = &mut self.trace.arena;
+        let mut outcomes = (0..MAX_UNROLL - 1).map(|round| {
+            let round = arena.int(round);
+            arena.substitute(test, &[(counter, round)])
+        });
+        outcomes.find(|&outcome| outcome != Sym::TRUE) == Some(Sym::FALSE)
     }
 
     fn rounds_until_false(&mut self, condition: Sym, counter: Sym) -> Option<Sym> {

@@ -14,6 +14,9 @@ const WIDEST_RECORD: i64 = 64;
 /// Only this many accesses on either side count as neighbours.
 const REACH: usize = 96;
 
+/// The step in bytes, and the count, of each counter that moves an access.
+type Repeats = Vec<(i64, i64)>;
+
 impl Prober<'_> {
     /// The share of each lane's record that this access and its neighbours use.
     pub(super) fn coverage(&mut self, at: usize, cost: &Cost) -> Option<f64> {
@@ -49,7 +52,7 @@ impl Prober<'_> {
 
     /// The accesses of the same kind to the same records: where each starts relative to this one, its size, and the
     /// step and count of each counter that moves it.
-    fn beside(&mut self, at: usize, access: &AccessEvent, same_place: bool) -> Vec<(i64, i64, Vec<(i64, i64)>)> {
+    fn beside(&mut self, at: usize, access: &AccessEvent, same_place: bool) -> Vec<(i64, i64, Repeats)> {
         let range = at.saturating_sub(REACH)..(at + REACH).min(self.trace.events.len());
         let context = &self.trace.events[at].context;
         let conditions = |context: &Arc<crate::trace::Context>| {
@@ -76,7 +79,7 @@ impl Prober<'_> {
     }
 
     /// An offset without the counters that move it by small constant steps, and those steps with their counts.
-    fn first_round(&mut self, mut offset: Sym, loops: &[u32]) -> (Sym, Vec<(i64, i64)>) {
+    fn first_round(&mut self, mut offset: Sym, loops: &[u32]) -> (Sym, Repeats) {
         let mut repeats = Vec::new();
         for &id in loops {
             let (counter, count) = (self.trace.loops[id as usize].counter, self.trace.loops[id as usize].most_trips);

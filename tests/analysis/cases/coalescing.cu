@@ -1,0 +1,72 @@
+struct Body { float x, y, z, w, mass, charge; };
+struct Image { float* pixels; int width, height; };
+
+__global__ void strides(float* a, const int* at, int step, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  float v = a[i];  //! cost: 4
+  v += a[2 * i];  //! warning: uncoalesced-access //! cost: 8
+  v += a[n - 1 - i];
+  v += a[blockIdx.x];  //! cost: 1
+  v += a[i / 2];  //! cost: 2
+  v += a[i * step];  //! cost: unknown
+  int j = at[i];
+  v += a[j];  //! cost: unknown
+  v += a[i + 3];  //! hint: misaligned-access //! cost: 5
+  a[i ^ 1] = v;  //! cost: 4 //! no: misaligned-access
+}
+
+__global__ void records(const Body* some, const Body* all, float* out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float v = some[i].mass;  //! warning: uncoalesced-access
+  Body body = all[i];  //! hint: uncoalesced-access //! cost: 24
+  out[i] = v + body.x + body.charge;
+}
+
+__global__ void channels(const unsigned char* rgb, unsigned char* grey) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+  for (int c = 0; c < 3; ++c) sum += rgb[3 * i + c];
+  grey[i] = sum / 3;  //! cost: 1
+}
+
+__global__ void by_columns(Image image) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < image.width && y < image.height) {
+    float v = image.pixels[y * image.width + x];  //! cost: 4
+    image.pixels[x * image.height + y] = v;  //! warning: uncoalesced-access
+  }
+}
+
+__global__ void chunks(float* a, int n) {
+  int each = (n + gridDim.x * blockDim.x - 1) / (gridDim.x * blockDim.x);
+  float* mine = a + (blockIdx.x * blockDim.x + threadIdx.x) * each;
+  for (int k = 0; k < each; ++k) *mine++ = 0.0f;  //! warning: uncoalesced-access
+}
+
+__global__ void embedding(const float* table, const int* tokens, float* out, int width) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, token = tokens[i / width];
+  out[i] = table[token * width + i % width];  //! no: uncoalesced-access
+}
+
+__global__ void sparse_rows(const int* starts, const float* values, float* out) {
+  int row = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+  float sum = 0.0f;
+  for (int j = starts[row] + threadIdx.x % 32; j < starts[row + 1]; j += 32) sum += values[j];
+  if (threadIdx.x % 32 == 0) out[row * 1024] = sum;  //! cost: 1
+}
+
+__global__ void vectors(const float* in, float4* out, int pitch) {
+  out[threadIdx.x] = reinterpret_cast<const float4*>(in + blockIdx.x * pitch)[threadIdx.x];
+  out[threadIdx.x] = reinterpret_cast<const float4*>(in + blockIdx.x * 130)[threadIdx.x];  //! error: misaligned-access
+}
+
+void run(float* a, float* b, int* at, Body* bodies, unsigned char* bytes, Image image, float4* quads, int n, int m) {
+  strides<<<(n + 255) / 256, 256>>>(a, at, m, n);
+  records<<<n, 128>>>(bodies, bodies + 128, a);
+  channels<<<n, 128>>>(bytes, bytes + 4096);
+  by_columns<<<dim3(n, m), dim3(32, 8)>>>(image);
+  chunks<<<256, 128>>>(a, n);
+  embedding<<<n, 256>>>(a, at, b, m);
+  sparse_rows<<<n, 256>>>(at, a, b);
+  vectors<<<n, 128>>>(a, quads, m);
+}

@@ -1,0 +1,83 @@
+__global__ void neighbour(float* a) {
+  __shared__ float s[128];
+  s[threadIdx.x] = a[threadIdx.x];
+  a[threadIdx.x] = s[(threadIdx.x + 1) % 128];  //! error: missing-barrier
+}
+
+__global__ void refill(float* a, int n) {
+  __shared__ float s[128];
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = a[t * 128 + threadIdx.x];  //! error: missing-barrier
+    __syncthreads();
+    a[t * 128 + threadIdx.x] = s[127 - threadIdx.x];
+  }
+}
+
+__global__ void two_buffers(float* a, int n) {
+  __shared__ float s[2][128];
+  int side = 0;
+  for (int t = 0; t < n; ++t) {
+    s[side][threadIdx.x] = a[t * 128 + threadIdx.x];
+    __syncthreads();
+    a[t * 128 + threadIdx.x] = s[side][127 - threadIdx.x];
+    side ^= 1;
+  }
+  s[side][threadIdx.x] = 0.0f;
+}
+
+__global__ void tree_without_barrier(float* a) {
+  __shared__ float s[128];
+  s[threadIdx.x] = a[threadIdx.x];
+  __syncthreads();
+  for (int half = 64; half > 0; half /= 2)
+    if (threadIdx.x < half) s[threadIdx.x] += s[threadIdx.x + half];  //! error: missing-barrier
+  if (threadIdx.x == 0) *a = s[0];
+}
+
+__global__ void leader(float* a) {
+  __shared__ float scale, same;
+  same = a[blockIdx.x];
+  if (threadIdx.x == 0) scale = a[0];
+  a[threadIdx.x] = same;
+  a[threadIdx.x] *= scale;  //! error: missing-barrier
+}
+
+__global__ void private_columns(const int* in, int* out) {
+  __shared__ int counts[16][128];
+  for (int bin = 0; bin < 16; ++bin) counts[bin][threadIdx.x] = 0;
+  counts[in[threadIdx.x] % 16][threadIdx.x] += 1;
+  out[threadIdx.x] = counts[3][threadIdx.x];
+}
+
+__global__ void counted_too_early(const int* in, int* out) {
+  __shared__ int bins[256];
+  for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) bins[bin] = 0;
+  __syncthreads();
+  atomicAdd(&bins[in[threadIdx.x]], 1);
+  for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) out[bin] = bins[bin];  //! error: missing-barrier
+}
+
+__global__ void carved(float* a, int first, int second) {
+  extern __shared__ float pool[];
+  (pool + first)[threadIdx.x] = a[threadIdx.x];
+  a[threadIdx.x] = (pool + second)[127 - threadIdx.x];
+}
+
+__global__ void lockstep(float* a) {
+  __shared__ float s[128];
+  volatile float* v = s;
+  if (threadIdx.x < 16) v[threadIdx.x] = a[threadIdx.x];
+  if (threadIdx.x < 8) a[threadIdx.x] = v[threadIdx.x + 8];  //! warning: missing-barrier
+}
+
+void run(float* a, int* b, int n, int m) {
+  neighbour<<<n, 128>>>(a);
+  refill<<<n, 128>>>(a, m);
+  two_buffers<<<n, 128>>>(a, m);
+  tree_without_barrier<<<n, 128>>>(a);
+  leader<<<n, 128>>>(a);
+  private_columns<<<n, 128>>>(b, b);
+  counted_too_early<<<n, 128>>>(b, b);
+  carved<<<n, 128, 4096>>>(a, n, m);
+  lockstep<<<n, 128>>>(a);
+}

@@ -1,0 +1,9 @@
+//! Tests of what the analysis finds and counts, through `warplens check`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod enumeration;
+mod facts;
+mod marked;
+mod random_kernel;

@@ -1,0 +1,67 @@
+//! Checks the files in `cases/` against the marks in their comments.
+//!
+//! `//! error: RULE`, `//! warning: RULE` and `//! hint: RULE` must be found on their line, and no other error or
+//! warning may be found anywhere. `//! no: RULE` forbids a hint too. `//! cost: N` and `//! cost: unknown` give the
+//! cost of every access on the line.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+fn check(source: &str, options: &[&str]) {
+    let report = Project::new(&[("case.cu", source)]).check(&[&["case.cu"], options].concat());
+    let file = &report["files"][0];
+    let label = |finding: &Value| format!("{}: {}", finding["severity"], finding["rule"]).replace('"', "");
+    let mut problems = Vec::new();
+    for (line, text) in (1..).zip(source.lines()) {
+        let marks: BTreeSet<&str> = text.split("//! ").skip(1).map(str::trim).collect();
+        let here = file["findings"].as_array().unwrap().iter().filter(|finding| finding["line"] == line);
+        let found: Vec<(String, &Value)> = here.map(|finding| (label(finding), finding)).collect();
+        for (label, finding) in &found {
+            let forbidden = marks.contains(label.replace("hint:", "no:").as_str()) && label.starts_with("hint");
+            if forbidden || !label.starts_with("hint") && !marks.contains(label.as_str()) {
+                problems.push(format!("{line}: unexpected {label}: {}", finding["message"]));
+            }
+        }
+        for mark in marks.iter().filter(|mark| !mark.starts_with("no:")) {
+            let kernels = file["kernels"].as_array().unwrap().iter();
+            let accesses =
+                kernels.flat_map(|kernel| kernel["accesses"].as_array().unwrap()).filter(|a| a["line"] == line);
+            let cost =
+                |access: &Value| access["per_request"].as_f64().map_or("unknown".into(), |cost| cost.to_string());
+            let costs: BTreeSet<String> = accesses.map(cost).collect();
+            match mark.strip_prefix("cost: ") {
+                Some(wanted) if costs.iter().eq([wanted]) => {}
+                Some(wanted) => problems.push(format!("{line}: costs {costs:?}, not {wanted}")),
+                None if found.iter().any(|pair| pair.0 == *mark) => {}
+                None => problems.push(format!("{line}: missing {mark}")),
+            }
+        }
+    }
+    assert!(problems.is_empty(), "\n{}", problems.join("\n"));
+}
+
+macro_rules! cases {
+    ($($name:ident $($option:literal)*,)*) => {$(
+        #[test]
+        fn $name() {
+            check(include_str!(concat!("cases/", stringify!($name), ".cu")), &[$($option),*]);
+        }
+    )*};
+}
+
+cases! {
+    barriers,
+    bounds,
+    branches,
+    coalescing,
+    control_flow,
+    launches,
+    loops,
+    races,
+    registers_and_precision,
+    shared_and_constant,
+    wavefronts "--gpu" "gfx90a",
+}
