@@ -1,0 +1,1 @@
+//! The integrations, each driven in its real editor.
