@@ -63,9 +63,12 @@ fn is_blank(character: char) -> bool {
 
 impl<'a> Tokens<'a> {
     pub(crate) fn from_offset(text: &'a str, at: usize) -> Tokens<'a> {
-        let before = text.as_bytes()[..at].iter().rev().find(|byte| !matches!(byte, b' ' | b'\t'));
-        let starts_line = matches!(before, None | Some(b'\n' | b'\r'));
-        Tokens { text, at, starts_line, unclosed_from: usize::MAX, looked_ahead: false }
+        Tokens { text, at, starts_line: at == 0, unclosed_from: usize::MAX, looked_ahead: false }
+    }
+
+    /// Goes back to the end of a token.
+    pub(crate) fn seek(&mut self, at: usize) {
+        (self.at, self.starts_line) = (at, false);
     }
 
     fn byte(&self, at: usize) -> u8 {

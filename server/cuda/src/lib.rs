@@ -10,10 +10,25 @@
 //!
 //! Internal to warplens: this crate has no stable API.
 
-mod api;
+mod cache;
+mod index;
 mod lexer;
 pub mod limits;
+mod literal;
+mod lower;
+mod preprocess;
 pub mod python;
+mod reach;
+mod source;
+mod split;
+mod symbol;
+mod syntax;
+mod token;
+mod unit;
 
-pub use api::*;
 pub use lexer::{Token, TokenKind, Tokens, tokens};
+pub use lower::{HostEntry, Instance, KernelDefinition};
+pub use preprocess::predefined::{Options, Target};
+pub use preprocess::{Headers, Problem};
+pub use source::{Annotation, Source, holds_gpu_code};
+pub use unit::{DeviceFunction, Unit};

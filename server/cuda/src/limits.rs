@@ -2,3 +2,41 @@
 
 /// The bytes of one file.
 pub const FILE_BYTES: usize = 32 << 20;
+/// Headers inside headers.
+pub const INCLUDE_DEPTH: usize = 100;
+/// The items of one unit, counting a header each time that it is included.
+pub const UNIT_ITEMS: usize = 2_000_000;
+/// The tokens that macros produce in one item.
+pub const MACRO_TOKENS: usize = 1_000_000;
+/// The tokens that macros produce in one unit.
+pub const UNIT_MACRO_TOKENS: usize = 8_000_000;
+/// Macros inside the arguments of macros.
+pub const MACRO_DEPTH: usize = 200;
+/// The literals in a row that are read of a table. The values of a longer one are unknown.
+pub const TABLE_TOKENS: usize = 4096;
+/// The tokens of one declaration.
+pub const DECLARATION_TOKENS: usize = 300_000;
+/// Brackets inside brackets, and namespaces inside namespaces.
+pub const NESTING: usize = 256;
+/// The depth of a syntax tree. Each term of a sum and each `else if` is a level.
+pub const TREE_DEPTH: usize = 1000;
+/// The parser's work on one declaration, in hundreds of steps for each token. Clean code needs far under one.
+pub const PARSE_EFFORT: usize = 1;
+/// Functions, templates and constants that are being instantiated inside one another.
+pub const INSTANTIATION_DEPTH: usize = 128;
+/// Expressions and statements inside one another, through all the functions that are being instantiated.
+pub const LOWERING_DEPTH: usize = 3000;
+/// The functions of one kernel or host entry, counting each instantiation.
+pub const FUNCTIONS: usize = 10_000;
+/// The expressions, statements and types lowered for one kernel or host entry.
+pub const LOWERING_STEPS: usize = 1_500_000;
+/// The steps of one `constexpr` evaluation.
+pub const CONSTANT_STEPS: usize = 50_000;
+/// The elements of a parameter pack.
+pub const PACK_LENGTH: usize = 1024;
+/// The tokens of a host function that is followed although it launches nothing.
+pub const HELPER_TOKENS: usize = 400;
+/// How deep such functions are followed into one another.
+pub const HELPER_DEPTH: usize = 4;
+/// The bytes of one source that is put together from Python strings.
+pub const EMBEDDED_BYTES: usize = 4 << 20;

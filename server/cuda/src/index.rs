@@ -1,0 +1,150 @@
+//! The names at namespace scope in one unit, and what changed between two versions of them.
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use warplens_base::Anchor;
+
+use crate::limits;
+use crate::preprocess::{self, Macros, Output, Problem};
+use crate::source::Source;
+use crate::symbol::{Sym, sym};
+use crate::syntax::{Decl, Event};
+
+/// A namespace, and a name in it. A lowered result depends on the keys that it looked up, found or not.
+pub type Key = (Sym, Sym);
+
+#[derive(Clone)]
+pub struct Indexed {
+    pub decl: Arc<Decl>,
+    pub namespace: Sym,
+    /// The class of a member that is defined outside it.
+    pub class: Option<Sym>,
+    pub in_anonymous_namespace: bool,
+    pub file: usize,
+}
+
+impl Indexed {
+    /// A member that is defined outside its class is filed as `Class::member`.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.decl.names.iter().map(|&name| (self.namespace, self.class.map_or(name, |class| class.join(name))))
+    }
+
+    fn identity(&self) -> (u64, Sym, Option<Sym>, bool) {
+        (self.decl.id, self.namespace, self.class, self.in_anonymous_namespace)
+    }
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// In order. The order plays no part in lookup: a name is visible before its declaration.
+    pub decls: Vec<Indexed>,
+    names: FxHashMap<Key, SmallVec<[u32; 2]>>,
+    namespaces: FxHashMap<Key, Sym>,
+}
+
+/// The models of the toolkit's headers.
+pub struct Prelude {
+    pub index: Index,
+    pub macros: Macros,
+}
+
+pub static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| {
+    let text = concat!(
+        include_str!("prelude/cuda.cuh"),
+        include_str!("prelude/groups.cuh"),
+        include_str!("prelude/std.cuh"),
+        include_str!("prelude/torch.cuh"),
+    );
+    let source = Source::with_anchors("prelude".into(), text.into(), || Anchor::BUILT_IN);
+    let mut output = preprocess::run(&source, Macros::default(), &());
+    Prelude { index: Index::new(&mut output, &Index::default()), macros: output.macros }
+});
+
+impl Index {
+    /// `previous` spares work, and changes nothing.
+    pub fn new(output: &mut Output, previous: &Index) -> Index {
+        let mut index = Index::default();
+        index.decls.reserve(previous.decls.len() + 1);
+        index.names.reserve(previous.names.len() + 1);
+        index.namespaces.reserve(previous.namespaces.len());
+        let mut open: Vec<(Sym, bool)> = Vec::new();
+        for (file, expansion) in &output.expansions {
+            for event in &expansion.events {
+                let (namespace, in_anonymous_namespace) = open.last().copied().unwrap_or((sym!(""), false));
+                match event {
+                    Event::Open { .. } if open.len() >= limits::NESTING => {
+                        let message = format!("namespaces nest deeper than the limit of {}", limits::NESTING);
+                        let span = warplens_base::Span::new(expansion.anchor, 0, 0);
+                        output.problems.extend((open.len() == limits::NESTING).then_some(Problem { span, message }));
+                        open.push((namespace, in_anonymous_namespace));
+                    }
+                    Event::Open { names, anonymous } => {
+                        let inner = names.iter().fold(namespace, |outer, &name| {
+                            let known = previous.namespaces.get(&(outer, name)).copied();
+                            *index
+                                .namespaces
+                                .entry((outer, name))
+                                .or_insert_with(|| known.unwrap_or_else(|| outer.join(name)))
+                        });
+                        open.push((inner, in_anonymous_namespace || *anonymous));
+                    }
+                    Event::Close => drop(open.pop()),
+                    Event::Decl(decl) => {
+                        index.add(Indexed {
+                            decl: decl.clone(),
+                            namespace,
+                            class: None,
+                            in_anonymous_namespace,
+                            file: *file,
+                        });
+                    }
+                }
+            }
+        }
+        output.problems.dedup_by(|later, earlier| later.message == earlier.message);
+        index
+    }
+
+    fn add(&mut self, mut indexed: Indexed) {
+        for &qualifier in &indexed.decl.qualifiers {
+            let mut around = std::iter::successors(Some(indexed.namespace), |inner| inner.outer());
+            match around.find_map(|outer| self.namespace((outer, qualifier))) {
+                Some(namespace) => indexed.namespace = namespace,
+                None => indexed.class = Some(qualifier),
+            }
+        }
+        for key in indexed.keys() {
+            self.names.entry(key).or_default().push(self.decls.len() as u32);
+        }
+        self.decls.push(indexed);
+    }
+
+    pub fn get(&self, key: Key) -> impl Iterator<Item = &Indexed> {
+        self.names.get(&key).into_iter().flatten().map(|&position| &self.decls[position as usize])
+    }
+
+    pub fn namespace(&self, key: Key) -> Option<Sym> {
+        self.namespaces.get(&key).copied()
+    }
+
+    pub fn declares(&self, name: Sym) -> bool {
+        self.names.keys().chain(self.namespaces.keys()).any(|key| key.1 == name)
+    }
+
+    /// The keys that may mean something else than they did in `old`.
+    pub fn changes_from(&self, old: &Index) -> FxHashSet<Key> {
+        let alike = |(left, right): &(&Indexed, &Indexed)| left.identity() == right.identity();
+        let prefix = old.decls.iter().zip(&self.decls).take_while(alike).count();
+        let (before, after) = (&old.decls[prefix..], &self.decls[prefix..]);
+        let suffix = before.iter().rev().zip(after.iter().rev()).take_while(alike).count();
+        let touched =
+            before[..before.len() - suffix].iter().chain(&after[..after.len() - suffix]).flat_map(Indexed::keys);
+        let mut changed: FxHashSet<Key> = touched.collect();
+        changed.retain(|&key| !old.get(key).map(Indexed::identity).eq(self.get(key).map(Indexed::identity)));
+        changed.extend(old.namespaces.keys().filter(|key| !self.namespaces.contains_key(key)));
+        changed.extend(self.namespaces.keys().filter(|key| !old.namespaces.contains_key(key)));
+        changed
+    }
+}

@@ -1,0 +1,152 @@
+//! Conversions, implicit and explicit.
+
+use warplens_base::Span;
+use warplens_ir::{self as ir, ExprKind};
+
+use super::env::Entity;
+use super::overload::Chosen;
+use super::ty::{Class, Kind, Shared, Ty};
+use super::value::{Form, Value, after, int};
+use super::{Lowerer, fold};
+use crate::symbol::sym;
+
+impl Lowerer<'_> {
+    /// The value as a variable or a parameter of some type takes it. A reference takes an address.
+    pub(super) fn convert(&mut self, value: Value, to: &Ty) -> ir::Expr {
+        let (repr, span) = (self.repr(to), value.span);
+        match (&value.ty.kind, &to.kind) {
+            (_, Kind::Reference { to, .. }) => self.bind_reference(value, to),
+            _ if matches!(value.form, Form::List(_)) => self.initialize(to, value),
+            (from, wanted) if from == wanted && !matches!(from, Kind::Array(..)) => self.rvalue(value),
+            (_, Kind::Void) => after(self.discard(value).into_iter().collect(), int(0, ir::Type::INT, span), span),
+            (Kind::Callable(_), _) => self.convert_callable(value, to),
+            (_, Kind::Unknown(_)) => fold::cast(self.rvalue(value), repr),
+            (Kind::Class(class), _) => self.convert_object(value.clone(), class, to),
+            (Kind::Unknown(_), _) => fold::cast(self.rvalue(value), repr),
+            (Kind::Array(..), Kind::Array(..)) => super::value::load(self.materialize(value)),
+            (_, Kind::Class(_) | Kind::Vector(_)) => self.construct(to, vec![value], span),
+            (Kind::Pointer(from), Kind::Pointer(base)) if let Some(offset @ 1..) = self.upcast(from, base) => {
+                let (pointer, index) =
+                    (Box::new(self.rvalue(value)), Box::new(int(offset as i64, ir::Type::LONG, span)));
+                ir::Expr::new(ExprKind::Offset { pointer, index, stride: 1 }, repr, span)
+            }
+            (Kind::Vector(_), _) | (_, Kind::Array(..)) => self.inconvertible(value, to),
+            _ => fold::cast(self.rvalue(value), repr),
+        }
+    }
+
+    pub(super) fn inconvertible(&mut self, value: Value, to: &Ty) -> ir::Expr {
+        let (reason, span) = (format!("`{}` does not convert to `{to}`", value.ty), value.span);
+        let operands = vec![self.rvalue(value)];
+        ir::Expr::new(ExprKind::Unknown(reason.into(), operands), self.repr(to), span)
+    }
+
+    /// The offset of `base` in `derived`, if both are classes.
+    pub(super) fn upcast(&mut self, derived: &Ty, base: &Ty) -> Option<u64> {
+        self.base_offset(derived.class()?, base.class()?)
+    }
+
+    pub(super) fn as_base(&mut self, object: Value, base: &Ty) -> Value {
+        match self.upcast(&object.ty, base).filter(|_| object.ty.kind != base.kind) {
+            Some(offset) => self.field(object.clone(), offset, base.clone(), object.span),
+            None => object,
+        }
+    }
+
+    fn bind_reference(&mut self, value: Value, to: &Ty) -> ir::Expr {
+        let value = self.as_base(value, to);
+        let is_vague = to.missing().is_some() || value.ty.missing().is_some();
+        let is_alike = self.repr(&value.ty) == self.repr(to)
+            || matches!((&value.ty.kind, &to.kind), (Kind::Array(..), Kind::Array(..)));
+        let is_callable = matches!(value.ty.kind, Kind::Callable(_)) && value.ty.kind != to.kind;
+        if matches!(value.form, Form::Place(_)) && (is_alike || is_vague) && !is_callable {
+            return self.address(value);
+        }
+        let converted = self.convert(value, &to.unqualified());
+        self.address(Value::computed(converted, to.unqualified()))
+    }
+
+    fn convert_object(&mut self, value: Value, class: &Shared<Class>, to: &Ty) -> ir::Expr {
+        let span = value.span;
+        if self.upcast(&value.ty, to).is_some() {
+            let base = self.as_base(value, to);
+            return self.rvalue(base);
+        }
+        match self.conversion(class, value.ty.constant, Some(to)) {
+            Some(operator) => {
+                let result = self.call_chosen(operator, Some(value), Vec::new(), span);
+                self.nested(|this| this.convert(result, to)).unwrap_or_else(|| int(0, ir::Type::INT, span))
+            }
+            None if to.class().is_some() => self.construct(to, vec![value], span),
+            None => self.inconvertible(value, to),
+        }
+    }
+
+    /// The conversion operator that comes nearest to a type, or with none given, to any scalar.
+    pub(super) fn conversion(&mut self, class: &Shared<Class>, is_const: bool, to: Option<&Ty>) -> Option<Chosen> {
+        let Entity::Functions(operators) = self.class_member(class, sym!("operator cast"))? else { return None };
+        let mut best: Option<Chosen> = None;
+        for candidate in &operators.candidates {
+            let Some(mut chosen) = self.choose(std::slice::from_ref(candidate), None, &[], is_const) else { continue };
+            let result = self.ty(&chosen.function.result, &chosen.env).decayed();
+            let distance = match to {
+                Some(to) => self.standard_cost(&result, to),
+                None => result.is_scalar().then(|| u32::from(result.kind == Kind::Bool)),
+            };
+            let Some(distance) = distance else { continue };
+            chosen.cost += 2 * distance + u32::from(chosen.function.body.is_none());
+            best = best.filter(|best| best.cost <= chosen.cost).or(Some(chosen));
+        }
+        best
+    }
+
+    /// An object that converts to a number or a pointer, converted. Anything else stays as it is.
+    pub(super) fn scalar_operand(&mut self, value: Value) -> Value {
+        let operator = value
+            .ty
+            .class()
+            .filter(|_| !matches!(value.form, Form::Type))
+            .and_then(|class| self.conversion(class, value.ty.constant, None));
+        match operator {
+            Some(operator) => self.call_chosen(operator, Some(value.clone()), Vec::new(), value.span),
+            None => value,
+        }
+    }
+
+    /// A cast in any spelling.
+    pub(super) fn cast(&mut self, value: Value, to: Ty, span: Span) -> Value {
+        match &to.kind {
+            Kind::Reference { to: target, .. }
+                if matches!(value.form, Form::Place(_)) && (!target.constant || !target.is_arithmetic()) =>
+            {
+                self.reinterpret(value, target, span)
+            }
+            Kind::Reference { to: target, .. } if value.ty.kind == target.kind => {
+                Value { ty: Ty::clone(target), ..value }
+            }
+            // A typedef from a missing header most likely changes nothing that matters.
+            Kind::Unknown(missing) if !missing.library && value.ty.is_scalar() => {
+                let ty = value.ty.decayed();
+                Value::computed(self.rvalue(value), ty)
+            }
+            _ => {
+                let to = to.referent().unqualified();
+                let mut expr = self.convert(value, &to);
+                if matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Int(_) | ExprKind::Aggregate(_)) {
+                    expr.span = span;
+                }
+                Value { span, ..Value::computed(expr, to) }
+            }
+        }
+    }
+
+    /// The same bytes under another type.
+    pub(super) fn reinterpret(&mut self, value: Value, to: &Ty, span: Span) -> Value {
+        let value = self.as_base(value, to);
+        if value.ty.kind == to.kind {
+            return Value { ty: to.clone(), ..value };
+        }
+        let address = self.address(value);
+        self.deref(address, to.clone(), span)
+    }
+}

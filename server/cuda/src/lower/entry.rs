@@ -1,0 +1,272 @@
+//! Where lowering starts: at a kernel, or at a host function that launches.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use warplens_base::Span;
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{
+    self as ir, ExprKind, FunctionId, Kernel, KernelRef, LaunchBounds, Name, Program, Skipped, StmtKind,
+};
+
+use super::Lowerer;
+use super::env::{Candidate, Entity, Env, spread};
+use super::launch::Instance;
+use super::overload::Chosen;
+use super::ty::Ty;
+use super::value::Value;
+use crate::index::Indexed;
+use crate::reach::HostFunction;
+use crate::syntax::ast::{self, Declared};
+use crate::syntax::{Decl, Shape, Specifiers};
+
+#[derive(Clone, Debug)]
+pub struct KernelDefinition {
+    pub name: Name,
+    /// Qualified name and signature, and for a kernel that other units cannot name, its file. A launch through a
+    /// prototype binds to the definition with the same identity. Two programs in one workspace may both define it, so
+    /// a definition in the launch's own unit comes first.
+    pub identity: Name,
+    pub name_span: Span,
+    pub span: Span,
+    /// What to analyse if nothing launches it: its explicit instantiations, or else one instance. Never empty.
+    pub defaults: Vec<Instance>,
+}
+
+/// A host function that reaches a launch, and that no other entry calls.
+#[derive(Debug)]
+pub struct HostEntry {
+    pub program: Arc<Program>,
+    /// One for each [`KernelRef`] in the program.
+    pub kernels: Vec<Instance>,
+    /// It is a template that nothing instantiates, so its arguments are guesses.
+    pub guessed_arguments: bool,
+}
+
+impl HostEntry {
+    pub fn instance(&self, reference: &KernelRef) -> Option<&Instance> {
+        self.kernels.iter().find(|instance| instance.reference() == reference)
+    }
+}
+
+#[derive(Default)]
+pub struct LoweredEntry {
+    /// Absent if it turned out to launch nothing.
+    pub entry: Option<Arc<HostEntry>>,
+    /// The declarations whose bodies are in it.
+    pub covered: Vec<u64>,
+}
+
+fn function_of(decl: &Decl) -> Option<&Arc<ast::Function>> {
+    decl.parsed()
+        .iter()
+        .find_map(|declared| if let Declared::Function(function) = declared { Some(function) } else { None })
+}
+
+fn candidate_of(indexed: &Indexed) -> Option<Candidate> {
+    Some(Candidate {
+        function: function_of(&indexed.decl)?.clone(),
+        env: Env::namespace_scope(indexed.namespace),
+        owner: None,
+    })
+}
+
+/// Of the functions that an entry reaches, what each node holds.
+struct Survey {
+    live: Vec<bool>,
+    skipped: Vec<Skipped>,
+    kernels: FxHashSet<Name>,
+    launches: bool,
+}
+
+impl Lowerer<'_> {
+    pub fn kernel_definition(&mut self, indexed: &Indexed) -> Option<KernelDefinition> {
+        let candidate = candidate_of(indexed)?;
+        let function = candidate.function.clone();
+        let mut defaults = Vec::new();
+        for other in self
+            .declarations((indexed.namespace, function.name))
+            .filter(|other| other.decl.shape == Shape::Instantiation)
+        {
+            let chosen = self.explicit_instantiation(other).filter(|chosen| chosen.function.id == function.id);
+            defaults.extend(chosen.map(|chosen| self.instance(&chosen)));
+        }
+        if defaults.is_empty() {
+            let chosen = self.with_guesses(&candidate, &indexed.decl.tokens, Vec::new())?;
+            defaults.push(self.instance(&chosen));
+        }
+        let identity = defaults[0].identity().clone();
+        Some(KernelDefinition {
+            name: function.name.name(),
+            identity,
+            name_span: function.name_span,
+            span: function.span,
+            defaults,
+        })
+    }
+
+    /// The function that `template void f<int>(int*);` instantiates.
+    fn explicit_instantiation(&mut self, indexed: &Indexed) -> Option<Chosen> {
+        let Candidate { function, env, .. } =
+            candidate_of(indexed).filter(|_| !indexed.decl.specifiers.has(Specifiers::EXTERN))?;
+        let Entity::Functions(overloads) = self.lookup(function.name, &env, false) else { return None };
+        let explicit = self.template_arguments(function.specialization.as_deref().unwrap_or_default(), &env);
+        let types = self.parameter_types(&function.parameters, &env).concat();
+        let stand_ins: Vec<Value> =
+            types.into_iter().map(|ty| self.unknown_of("", Vec::new(), ty, function.span)).collect();
+        self.choose(&overloads.candidates, Some(&explicit), &stand_ins, false)
+    }
+
+    pub fn kernel(&mut self, instance: &Instance) -> Option<Kernel> {
+        let definitions =
+            self.declarations((instance.namespace, instance.name)).filter(|indexed| indexed.decl.is_kernel());
+        let candidate = definitions
+            .filter_map(candidate_of)
+            .find(|one| self.identity(&one.function, instance.namespace) == *instance.identity())?;
+        let function = candidate.function.clone();
+        // The kernel is lowered whatever its signature says of the arguments.
+        self.guessed = true;
+        let chosen = self.substitute(&candidate, &instance.arguments.iter().cloned().map(Some).collect::<Vec<_>>())?;
+        self.guessed = instance.is_guessed();
+        let (entry, _) = self.instantiate(&chosen, 0).ok()?;
+        let captured: Vec<_> = self.captures.iter().map(|(_, id)| *id).collect();
+        self.functions[entry.0 as usize].parameters.extend(captured);
+        let shown = |(parameter, types): (&Arc<ast::Variable>, &Vec<Ty>)| {
+            types
+                .iter()
+                .map(|ty| ir::Parameter { name: parameter.name.name(), ty: ty.to_string().into() })
+                .collect::<Vec<_>>()
+        };
+        let launch_bounds = self.launch_bounds(&function, &chosen.env);
+        let mut survey = self.survey(entry);
+        survey
+            .skipped
+            .iter_mut()
+            .filter(|skipped| skipped.span.is_built_in())
+            .for_each(|skipped| skipped.span = function.name_span);
+        Some(Kernel {
+            name: function.name.name(),
+            instance: instance.shown.clone(),
+            name_span: function.name_span,
+            span: function.span,
+            attributes: function.attributes.clone(),
+            parameters: function.parameters.iter().zip(&chosen.parameters).flat_map(shown).collect(),
+            launch_bounds,
+            guessed_arguments: instance.is_guessed(),
+            program: self.program(entry, &survey.live),
+            skipped: survey.skipped,
+        })
+    }
+
+    fn launch_bounds(&mut self, function: &ast::Function, env: &Env) -> Option<LaunchBounds> {
+        let mut bound = |position: usize| {
+            u32::try_from(self.integer(function.launch_bounds.get(position)?, env)?).ok().filter(|&bound| bound > 0)
+        };
+        Some(LaunchBounds { max_threads: bound(0)?, min_blocks: bound(1) })
+    }
+
+    pub fn host_entry(&mut self, indexed: &Indexed, function: &HostFunction) -> LoweredEntry {
+        self.dependencies.extend(indexed.keys());
+        let lowered = self.entry_function(indexed, function).and_then(|chosen| {
+            self.guessed |= chosen.guessed;
+            chosen.function.body.as_ref()?;
+            self.instantiate(&chosen, 0).ok()
+        });
+        let Some((entry, _)) = lowered else { return LoweredEntry::default() };
+        let survey = self.survey(entry);
+        let covered =
+            self.origins.iter().zip(&survey.live).filter(|(_, live)| **live).map(|(origin, _)| *origin).collect();
+        let mut kernels = std::mem::take(&mut self.instances);
+        kernels.retain(|instance| survey.kernels.contains(&instance.reference().key));
+        let entry = HostEntry {
+            program: Arc::new(self.program(entry, &survey.live)),
+            kernels,
+            guessed_arguments: self.guessed,
+        };
+        LoweredEntry { entry: survey.launches.then(|| Arc::new(entry)), covered }
+    }
+
+    fn entry_function(&mut self, indexed: &Indexed, host: &HostFunction) -> Option<Chosen> {
+        if host.decl.shape == Shape::Instantiation {
+            return self.explicit_instantiation(indexed);
+        }
+        let (function, env) = (function_of(&host.decl)?, Env::namespace_scope(indexed.namespace));
+        let mut candidate = Candidate { function: function.clone(), env: env.clone(), owner: None };
+        if let Some(class) = host.class {
+            let class = match self.lookup(class, &env, false) {
+                Entity::ClassTemplate(classes, scope) => {
+                    let (mut found, parameters) = (Vec::new(), classes[0].template.as_deref().unwrap_or_default());
+                    self.guessed = self.guess_arguments(parameters, &host.decl.tokens, &scope, &mut found);
+                    self.apply(
+                        Entity::ClassTemplate(classes, scope),
+                        spread(&found.into_iter().map_while(|found| found).collect::<Vec<_>>()),
+                    )
+                }
+                other => other,
+            };
+            // Where the class is in a missing header, the method is taken for a plain function.
+            if let Entity::Functions(methods) = self.member_or_constructor(&class, function) {
+                candidate = methods.candidates.iter().find(|method| method.function.id == function.id)?.clone();
+            }
+        }
+        self.with_guesses(&candidate, &host.decl.tokens, Vec::new())
+    }
+
+    fn member_or_constructor(&mut self, class: &Entity, function: &ast::Function) -> Entity {
+        let found = if let Entity::Type(ty) = class {
+            ty.class().and_then(|class| self.class_member(class, function.name))
+        } else {
+            None
+        };
+        found.unwrap_or_else(|| super::lookup::missing(function.name))
+    }
+
+    fn survey(&self, entry: FunctionId) -> Survey {
+        let mut survey = Survey {
+            live: vec![false; self.functions.len()],
+            skipped: Vec::new(),
+            kernels: FxHashSet::default(),
+            launches: false,
+        };
+        let (mut waiting, mut seen) = (std::collections::VecDeque::from([entry]), FxHashSet::default());
+        while let Some(id) = waiting.pop_front() {
+            if std::mem::replace(&mut survey.live[id.0 as usize], true) {
+                continue;
+            }
+            visit::stmt(&self.functions[id.0 as usize].body, &mut |node| match node {
+                Node::Expr(ir::Expr { kind: ExprKind::Call(callee, _), .. }) => waiting.push_back(*callee),
+                Node::Expr(ir::Expr { kind: ExprKind::Kernel(reference), .. }) => {
+                    drop(survey.kernels.insert(reference.key.clone()))
+                }
+                Node::Expr(ir::Expr { kind: ExprKind::Launch(_), .. }) => survey.launches = true,
+                // Each reason is given once, where it first arises.
+                Node::Expr(ir::Expr { kind: ExprKind::Unknown(reason, _), span, .. })
+                | Node::Stmt(ir::Stmt { kind: StmtKind::Unknown { reason, .. }, span })
+                    if seen.insert(reason.clone()) =>
+                {
+                    survey.skipped.push(Skipped { span: *span, reason: reason.clone() });
+                }
+                _ => {}
+            });
+        }
+        survey
+    }
+
+    /// A function that was lowered only to learn a type or a constant keeps its number, and nothing else.
+    fn program(&mut self, entry: FunctionId, live: &[bool]) -> Program {
+        let (mut functions, mut variables) = (std::mem::take(&mut self.functions), std::mem::take(&mut self.variables));
+        for (function, _) in functions.iter_mut().zip(live).filter(|(_, live)| !**live) {
+            (function.span, function.parameters) = Default::default();
+            function.body = ir::Stmt { kind: StmtKind::Block(Vec::new()), span: Span::default() };
+        }
+        for (variable, _) in variables
+            .iter_mut()
+            .zip(&self.owners)
+            .filter(|(_, owner)| owner.is_some_and(|owner| !live[owner.0 as usize]))
+        {
+            (variable.ty, variable.storage, variable.span) = (ir::Type::Void, ir::Storage::Local, Span::default());
+        }
+        variables.shrink_to_fit();
+        Program { entry, functions, variables }
+    }
+}

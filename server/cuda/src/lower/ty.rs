@@ -1,0 +1,296 @@
+//! C++ types. They hold no state of one unit, so an instance can carry them into another.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use warplens_ir::{self as ir, FloatKind, Name};
+
+use super::env::{Entity, Env, Overloads};
+use crate::symbol::Sym;
+use crate::syntax::ast;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Ty {
+    pub kind: Kind,
+    pub constant: bool,
+    pub volatile: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Void,
+    Bool,
+    Int {
+        bytes: u8,
+        signed: bool,
+    },
+    Float(FloatKind),
+    Enum(Shared<Enum>),
+    Null,
+    Pointer(Arc<Ty>),
+    Reference {
+        to: Arc<Ty>,
+        rvalue: bool,
+    },
+    Array(Arc<Ty>, Option<u64>),
+    Vector(Shared<Vector>),
+    Class(Shared<Class>),
+    /// The result and the parameters.
+    Function(Shared<(Ty, Vec<Ty>)>),
+    /// A lambda, or the name of some functions. The type says what is called, so the value is empty.
+    Callable(Shared<Overloads>),
+    Unknown(Missing),
+}
+
+/// A name that nothing declares.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Missing {
+    pub name: Sym,
+    /// It belongs to a library that is opaque by design, such as CUB or wmma.
+    pub library: bool,
+}
+
+/// A value that is known by its fingerprint, so that comparing and hashing never recurse.
+pub struct Shared<T>(Arc<(u64, T)>);
+
+impl<T> Shared<T> {
+    pub fn new(fingerprint: u64, value: T) -> Shared<T> {
+        Shared(Arc::new((fingerprint, value)))
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.0.0
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Shared<T> {
+        Shared(self.0.clone())
+    }
+}
+
+impl<T> std::ops::Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.1
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Shared<T>) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
+}
+
+impl<T> Eq for Shared<T> {}
+
+impl<T> Hash for Shared<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.fingerprint());
+    }
+}
+
+pub struct Enum {
+    pub definition: Arc<ast::Enum>,
+    pub env: Env,
+    pub underlying: Ty,
+}
+
+/// `float4`, `half2` or `dim3`.
+pub struct Vector {
+    pub element: Ty,
+    pub layout: Arc<ir::Struct>,
+}
+
+impl Vector {
+    pub fn is_dim3(&self) -> bool {
+        &*self.layout.name == "dim3"
+    }
+}
+
+pub struct Class {
+    /// With its template arguments.
+    pub name: Name,
+    /// The specialisation that its arguments choose.
+    pub definition: Arc<ast::Class>,
+    /// Where the definition stands, with its template parameters bound.
+    pub env: Env,
+    /// Those of the primary template, with a pack spread out.
+    pub arguments: Vec<Entity>,
+    pub template: Option<Entity>,
+}
+
+impl From<Kind> for Ty {
+    fn from(kind: Kind) -> Ty {
+        Ty { kind, constant: false, volatile: false }
+    }
+}
+
+impl Ty {
+    const fn of(kind: Kind) -> Ty {
+        Ty { kind, constant: false, volatile: false }
+    }
+
+    pub const VOID: Ty = Ty::of(Kind::Void);
+    pub const BOOL: Ty = Ty::of(Kind::Bool);
+    pub const INT: Ty = Ty::int(4, true);
+    pub const UNSIGNED: Ty = Ty::int(4, false);
+    pub const LONG: Ty = Ty::int(8, true);
+    pub const SIZE: Ty = Ty::int(8, false);
+    pub const FLOAT: Ty = Ty::of(Kind::Float(FloatKind::Single));
+    pub const DOUBLE: Ty = Ty::of(Kind::Float(FloatKind::Double));
+
+    pub const fn int(bytes: u8, signed: bool) -> Ty {
+        Ty::of(Kind::Int { bytes, signed })
+    }
+
+    pub fn unknown(name: Sym) -> Ty {
+        Kind::Unknown(Missing { name, library: false }).into()
+    }
+
+    pub fn pointer(self) -> Ty {
+        Kind::Pointer(Arc::new(self)).into()
+    }
+
+    /// A reference to a reference collapses.
+    pub fn reference(self, rvalue: bool) -> Ty {
+        match self.kind {
+            Kind::Reference { to, rvalue: inner } => Kind::Reference { to, rvalue: rvalue && inner }.into(),
+            _ => Kind::Reference { to: Arc::new(self), rvalue }.into(),
+        }
+    }
+
+    pub fn unqualified(&self) -> Ty {
+        self.kind.clone().into()
+    }
+
+    /// The qualifiers of an array are those of its elements.
+    pub fn qualified(self, constant: bool, volatile: bool) -> Ty {
+        match &self.kind {
+            _ if !constant && !volatile => self,
+            Kind::Array(element, length) => {
+                Kind::Array(Arc::new(Ty::clone(element).qualified(constant, volatile)), *length).into()
+            }
+            Kind::Reference { .. } => self,
+            _ => Ty { constant: self.constant || constant, volatile: self.volatile || volatile, ..self },
+        }
+    }
+
+    /// What a reference refers to, or the type itself.
+    pub fn referent(&self) -> &Ty {
+        if let Kind::Reference { to, .. } = &self.kind { to } else { self }
+    }
+
+    /// What is left under all array dimensions.
+    pub fn element(&self) -> &Ty {
+        if let Kind::Array(element, _) = &self.kind { element.element() } else { self }
+    }
+
+    /// The type as a parameter or an `auto` variable takes it.
+    pub fn decayed(&self) -> Ty {
+        match &self.referent().kind {
+            Kind::Array(element, _) => Kind::Pointer(element.clone()).into(),
+            Kind::Function(_) => self.referent().unqualified().pointer(),
+            _ => self.referent().unqualified(),
+        }
+    }
+
+    pub fn pointee(&self) -> Option<&Ty> {
+        match &self.kind {
+            Kind::Pointer(to) | Kind::Array(to, _) => Some(to),
+            _ => None,
+        }
+    }
+
+    pub fn class(&self) -> Option<&Shared<Class>> {
+        if let Kind::Class(class) = &self.kind { Some(class) } else { None }
+    }
+
+    pub fn missing(&self) -> Option<Missing> {
+        if let Kind::Unknown(missing) = self.kind { Some(missing) } else { None }
+    }
+
+    pub fn is_reference(&self) -> bool {
+        matches!(self.kind, Kind::Reference { .. })
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.kind, Kind::Bool | Kind::Int { .. } | Kind::Enum(_))
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.kind, Kind::Float(_))
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        self.is_integer() || self.is_float()
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        self.is_arithmetic() || matches!(self.kind, Kind::Pointer(_) | Kind::Null)
+    }
+
+    /// Operators on it may be the user's.
+    pub fn is_record(&self) -> bool {
+        matches!(self.kind, Kind::Class(_) | Kind::Vector(_))
+    }
+
+    /// Small integers become `int`.
+    pub fn promoted(&self) -> Ty {
+        match &self.kind {
+            Kind::Bool | Kind::Int { bytes: 1 | 2, .. } => Ty::INT,
+            Kind::Enum(enumeration) => enumeration.underlying.promoted(),
+            _ => self.unqualified(),
+        }
+    }
+
+    /// The type in which arithmetic on the two is done.
+    pub fn common(&self, other: &Ty) -> Ty {
+        let (left, right) = (self.promoted(), other.promoted());
+        match (&left.kind, &right.kind) {
+            (Kind::Float(first), Kind::Float(second)) => Kind::Float(*first.max(second)).into(),
+            (Kind::Float(_), _) | (_, Kind::Unknown(_)) => left,
+            (Kind::Int { bytes: first, signed }, Kind::Int { bytes: second, .. })
+                if first > second || (first == second && !signed) =>
+            {
+                left
+            }
+            _ => right,
+        }
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Kind::Pointer(to) = &self.kind {
+            return write!(out, "{to}*{}", if self.constant { " const" } else { "" });
+        }
+        write!(out, "{}{}", if self.constant { "const " } else { "" }, if self.volatile { "volatile " } else { "" })?;
+        match &self.kind {
+            Kind::Void => out.write_str("void"),
+            Kind::Bool => out.write_str("bool"),
+            Kind::Int { bytes: 8, signed } => out.write_str(if *signed { "int64_t" } else { "size_t" }),
+            Kind::Int { bytes, signed } => {
+                write!(
+                    out,
+                    "{}{}",
+                    if *signed { "" } else { "unsigned " },
+                    ["char", "short", "int"][usize::from(*bytes / 2).min(2)]
+                )
+            }
+            Kind::Float(kind) => out.write_str(["half", "__nv_bfloat16", "float", "double"][*kind as usize]),
+            Kind::Enum(enumeration) => out.write_str(&enumeration.definition.name),
+            Kind::Null | Kind::Pointer(_) => out.write_str("nullptr_t"),
+            Kind::Reference { to, rvalue } => write!(out, "{to}{}", if *rvalue { "&&" } else { "&" }),
+            Kind::Array(element, Some(length)) => write!(out, "{element}[{length}]"),
+            Kind::Array(element, None) => write!(out, "{element}[]"),
+            Kind::Vector(vector) => out.write_str(&vector.layout.name),
+            Kind::Class(class) => out.write_str(&class.name),
+            Kind::Function(_) => out.write_str("function"),
+            Kind::Callable(overloads) => out.write_str(&overloads.name),
+            Kind::Unknown(missing) => out.write_str(&missing.name),
+        }
+    }
+}

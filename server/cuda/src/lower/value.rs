@@ -1,0 +1,189 @@
+//! Operands, and the small steps between places, addresses and values.
+
+use warplens_base::Span;
+use warplens_ir::{self as ir, ExprKind, Name, PlaceKind, StmtKind, Storage, VarId};
+
+use super::Lowerer;
+use super::known_types::scalar_layout;
+use super::ty::{Kind, Ty};
+use crate::symbol::{Sym, sym};
+
+/// What an expression gives. Its type is never a reference: a reference gives a place.
+#[derive(Clone)]
+pub struct Value {
+    pub form: Form,
+    pub ty: Ty,
+    pub span: Span,
+}
+
+#[derive(Clone)]
+pub enum Form {
+    Place(ir::Place),
+    Computed(ir::Expr),
+    /// The expression names a type.
+    Type,
+    /// Braces, which take their type from where they go. An element may have a designator.
+    List(Vec<(Option<Sym>, Value)>),
+}
+
+impl Value {
+    pub fn computed(expr: ir::Expr, ty: Ty) -> Value {
+        Value { span: expr.span, form: Form::Computed(expr), ty }
+    }
+
+    /// A value of a type that needs no layout.
+    pub fn scalar(kind: ExprKind, ty: Ty, span: Span) -> Value {
+        Value::computed(ir::Expr::new(kind, scalar_layout(&ty), span), ty)
+    }
+
+    pub fn place(place: ir::Place, ty: Ty) -> Value {
+        Value { span: place.span, form: Form::Place(place), ty }
+    }
+
+    pub fn list(elements: Vec<Value>, span: Span) -> Value {
+        Value {
+            form: Form::List(elements.into_iter().map(|element| (None, element)).collect()),
+            ty: Ty::unknown(sym!("{}")),
+            span,
+        }
+    }
+
+    pub fn is_null_literal(&self) -> bool {
+        matches!(&self.form, Form::Computed(expr) if expr.as_int() == Some(0))
+    }
+}
+
+pub fn int(value: i64, ty: ir::Type, span: Span) -> ir::Expr {
+    ir::Expr::new(ExprKind::Int(value), ty, span)
+}
+
+pub fn load(place: ir::Place) -> ir::Expr {
+    let (ty, span) = (place.ty.clone(), place.span);
+    ir::Expr::new(ExprKind::Load(Box::new(place)), ty, span)
+}
+
+pub fn address_of(place: ir::Place) -> ir::Expr {
+    let span = place.span;
+    ir::Expr::new(ExprKind::AddressOf(Box::new(place)), ir::Type::Pointer, span)
+}
+
+pub fn effect(expr: ir::Expr) -> ir::Stmt {
+    ir::Stmt { span: expr.span, kind: StmtKind::Expr(expr) }
+}
+
+/// Runs some statements and then gives a value.
+pub fn after(before: Vec<ir::Stmt>, value: ir::Expr, span: Span) -> ir::Expr {
+    if before.is_empty() {
+        return value;
+    }
+    let ty = value.ty.clone();
+    ir::Expr::new(ExprKind::Sequence(before, Box::new(value)), ty, span)
+}
+
+impl Lowerer<'_> {
+    pub(super) fn make(&mut self, kind: ExprKind, ty: Ty, span: Span) -> Value {
+        let repr = self.repr(&ty);
+        self.through_reference(ir::Expr::new(kind, repr, span), ty)
+    }
+
+    /// The place that a reference leads to, or any other value as it is.
+    pub(super) fn through_reference(&mut self, expr: ir::Expr, ty: Ty) -> Value {
+        let span = expr.span;
+        if ty.is_reference() { self.deref(expr, ty.referent().clone(), span) } else { Value::computed(expr, ty) }
+    }
+
+    pub(super) fn deref(&mut self, pointer: ir::Expr, ty: Ty, span: Span) -> Value {
+        Value::place(ir::Place { kind: PlaceKind::Deref(pointer), ty: self.repr(&ty), span }, ty)
+    }
+
+    /// A value that is not known, after its operands have run.
+    pub(super) fn unknown(&mut self, reason: impl Into<Name>, operands: Vec<Value>, span: Span) -> Value {
+        self.unknown_of(reason, operands, Ty::unknown(sym!("a value")), span)
+    }
+
+    pub(super) fn unknown_of(&mut self, reason: impl Into<Name>, operands: Vec<Value>, ty: Ty, span: Span) -> Value {
+        let operands = operands.into_iter().map(|operand| self.rvalue(operand)).collect();
+        self.make(ExprKind::Unknown(reason.into(), operands), ty, span)
+    }
+
+    /// Reads a value. An array gives its address.
+    pub(super) fn rvalue(&mut self, value: Value) -> ir::Expr {
+        match value.form {
+            Form::Place(place) if matches!(value.ty.kind, Kind::Array(..) | Kind::Function(_)) => address_of(place),
+            Form::Place(place) => {
+                let is_constant =
+                    place.ty.is_integer() && place.variable().is_some_and(|id| self.constants.contains_key(&id));
+                let loaded = load(place);
+                is_constant.then(|| self.evaluate(&loaded)).flatten().unwrap_or(loaded)
+            }
+            Form::Computed(_) if matches!(value.ty.kind, Kind::Array(..)) => self.address(value),
+            Form::Computed(expr) => expr,
+            Form::Type => ir::Expr::new(
+                ExprKind::Unknown(format!("`{}` is a type", value.ty).into(), Vec::new()),
+                ir::Type::Opaque,
+                value.span,
+            ),
+            Form::List(elements) => {
+                let operands = elements.into_iter().map(|(_, element)| self.rvalue(element)).collect();
+                ir::Expr::new(
+                    ExprKind::Unknown("a list of unknown type".into(), operands),
+                    ir::Type::Opaque,
+                    value.span,
+                )
+            }
+        }
+    }
+
+    /// Runs an expression for its effects alone, so a place is not read.
+    pub(super) fn discard(&mut self, value: Value) -> Option<ir::Stmt> {
+        match value.form {
+            Form::Place(ir::Place { kind: PlaceKind::Var(_), .. }) | Form::Type => None,
+            Form::Place(ir::Place { kind: PlaceKind::Deref(pointer), .. }) => Some(effect(pointer)),
+            Form::Place(place) => Some(effect(address_of(place))),
+            Form::Computed(ir::Expr { kind: ExprKind::Int(_) | ExprKind::Symbol(_), .. }) => None,
+            _ => Some(effect(self.rvalue(value))),
+        }
+    }
+
+    /// The address of a value, which is first stored in a temporary if it has none.
+    pub(super) fn address(&mut self, value: Value) -> ir::Expr {
+        let (ty, span) = (value.ty.clone(), value.span);
+        let expr = match value.form {
+            Form::Place(place) => return address_of(place),
+            Form::Computed(expr) => expr,
+            _ => self.rvalue(value),
+        };
+        let id = self.temporary(&ty, span);
+        let declare = ir::Stmt { kind: StmtKind::Declare(id, Some(expr)), span };
+        after(vec![declare], address_of(self.variable_place(id, span)), span)
+    }
+
+    pub(super) fn variable_place(&self, id: VarId, span: Span) -> ir::Place {
+        ir::Place { kind: PlaceKind::Var(id), ty: self.variables[id.0 as usize].ty.clone(), span }
+    }
+
+    pub(super) fn temporary(&mut self, ty: &Ty, span: Span) -> VarId {
+        self.new_variable(sym!("a temporary"), span, ty)
+    }
+
+    /// A local variable of the current function.
+    pub(super) fn new_variable(&mut self, name: Sym, span: Span, ty: &Ty) -> VarId {
+        let target = if ty.is_reference() { Some(ty.referent()) } else { ty.pointee().filter(|_| ty.is_scalar()) }
+            .map(Ty::element);
+        let variable = ir::Variable {
+            name: name.name(),
+            span,
+            ty: self.repr(ty),
+            storage: Storage::Local,
+            align: None,
+            volatile: ty.element().volatile || target.is_some_and(|target| target.volatile),
+            restrict: false,
+            read_only: target.is_some_and(|target| target.constant),
+            spelling: sym!("auto").name(),
+            initializer: None,
+        };
+        self.variables.push(variable);
+        self.owners.push(self.current.id);
+        VarId(self.variables.len() as u32 - 1)
+    }
+}

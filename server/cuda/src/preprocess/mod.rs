@@ -1,0 +1,333 @@
+//! The preprocessor. It walks a unit's items on every update, and expands only those whose macros changed.
+
+mod condition;
+mod directive;
+mod expand;
+pub mod predefined;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, PoisonError};
+
+use rustc_hash::FxHashMap;
+use warplens_base::Span;
+use warplens_ir::Name;
+
+pub use self::directive::Directive;
+use self::directive::Macro;
+pub use self::expand::Macros;
+use self::expand::{Expander, Trace};
+use crate::lexer::TokenKind;
+use crate::limits;
+use crate::source::{Item, Source};
+use crate::symbol::{Sym, sym};
+use crate::syntax::{self, Event};
+use crate::token::{self, Tok};
+
+/// Finds headers. It is asked about every `#include` on every update, so it should answer from a cache, and give the
+/// same [`Source`] to all units. It is never asked for the toolkit's, PyTorch's or the standard library's headers.
+pub trait Headers {
+    /// `quoted` tells `"name"` from `<name>`.
+    fn find(&self, includer: &Path, name: &str, quoted: bool) -> Option<Arc<Source>>;
+}
+
+/// No header is ever found.
+impl Headers for () {
+    fn find(&self, _: &Path, _: &str, _: bool) -> Option<Arc<Source>> {
+        None
+    }
+}
+
+/// A limit that was passed outside any kernel. Those passed inside one are in its `skipped`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// The default span stands for the whole main file.
+    pub span: Span,
+    /// It names the limit.
+    pub message: String,
+}
+
+/// An item under one state of the macros.
+pub struct Expansion {
+    path: Route,
+    /// Each name in it, with the fingerprint of its macro after the item, or 0.
+    names: Vec<(Sym, u64)>,
+    produced: usize,
+    overflow: Option<Span>,
+    pub anchor: warplens_base::Anchor,
+    pub uses: Vec<Range<u32>>,
+    pub events: Vec<Event>,
+}
+
+/// The way that the directives inside an item went.
+#[derive(Default, PartialEq)]
+struct Route {
+    /// Whether the text before each directive is compiled, and then the text after the last.
+    live: Vec<bool>,
+    /// The fingerprints of the macros that it redefined.
+    replaced: Vec<u64>,
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub files: Vec<Arc<Source>>,
+    /// In order, each with the index of its file.
+    pub expansions: Vec<(usize, Arc<Expansion>)>,
+    pub missing: Vec<Name>,
+    pub problems: Vec<Problem>,
+    pub macros: Macros,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Arm {
+    Taken,
+    /// No arm has been taken yet.
+    Waiting,
+    Done,
+}
+
+/// When a file is not worth including again.
+#[derive(Clone, Copy)]
+enum Guard {
+    None,
+    Always,
+    Macro(Sym),
+}
+
+struct Walk<'a> {
+    headers: &'a dyn Headers,
+    out: Output,
+    indices: FxHashMap<std::ffi::OsString, usize>,
+    guards: Vec<Guard>,
+    including: Vec<usize>,
+    arms: Vec<Arm>,
+    items: usize,
+    produced: usize,
+}
+
+const KEPT_EXPANSIONS: usize = 6;
+
+pub fn run(main: &Arc<Source>, macros: Macros, headers: &dyn Headers) -> Output {
+    let out = Output { macros, expansions: Vec::with_capacity(main.entries.len()), ..Output::default() };
+    let (indices, guards, including, arms) = Default::default();
+    let mut walk = Walk { headers, out, indices, guards, including, arms, items: 0, produced: 0 };
+    walk.file(main, Span::default());
+    walk.out
+}
+
+impl Walk<'_> {
+    fn report(&mut self, span: Span, message: String) {
+        if self.out.problems.iter().all(|problem| problem.message != message) {
+            self.out.problems.push(Problem { span, message });
+        }
+    }
+
+    fn file(&mut self, source: &Arc<Source>, include: Span) {
+        let index = self.indices.get(source.path().as_os_str()).copied().unwrap_or_else(|| {
+            self.indices.insert(source.path().into(), self.guards.len());
+            self.guards.push(Guard::None);
+            self.out.files.push(source.clone());
+            self.guards.len() - 1
+        });
+        match self.guards[index] {
+            Guard::Always => return,
+            Guard::Macro(name) if self.out.macros.contains_key(&name) => return,
+            _ if self.including.contains(&index) => return,
+            _ => {}
+        }
+        if source.text().len() > limits::FILE_BYTES {
+            self.report(include, format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+        } else if self.including.len() >= limits::INCLUDE_DEPTH {
+            self.report(include, format!("headers nest deeper than the limit of {}", limits::INCLUDE_DEPTH));
+        } else {
+            let outer = std::mem::take(&mut self.arms);
+            self.including.push(index);
+            self.items(&self.out.files[index].clone(), index);
+            self.including.pop();
+            self.arms = outer;
+        }
+    }
+
+    fn items(&mut self, source: &Source, file: usize) {
+        let mut guard = source.entries.first().and_then(|entry| guard_name(&entry.item));
+        for (position, entry) in source.entries.iter().enumerate() {
+            let whole = Span::new(entry.item.anchor, 0, entry.item.text.len() as u32);
+            self.items += 1;
+            if self.items > limits::UNIT_ITEMS {
+                return self.report(whole, format!("the unit has more than the limit of {} items", limits::UNIT_ITEMS));
+            }
+            let alternative = matches!(entry.item.directives.first(), Some((_, Directive::ElseIf(_))));
+            if position > 0 && self.arms.len() <= usize::from(alternative) {
+                guard = None;
+            }
+            let after = &source.text()[entry.range.start..];
+            if entry.item.is_directive() {
+                self.top_level_directive(&entry.item.directives[0].1, after, whole, file);
+            } else if self.is_live() || !entry.item.directives.is_empty() {
+                let expansion = self.item(&entry.item, after);
+                self.out.expansions.push((file, expansion));
+            }
+        }
+        if let (Some(name), Guard::None) = (guard, self.guards[file]) {
+            self.guards[file] = Guard::Macro(name);
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        self.arms.last().is_none_or(|&arm| arm == Arm::Taken)
+    }
+
+    fn top_level_directive(&mut self, directive: &Directive, after: &str, span: Span, file: usize) {
+        match directive {
+            Directive::Once if self.is_live() => self.guards[file] = Guard::Always,
+            Directive::Include { name, quoted } if self.is_live() && !predefined::is_modelled(name, *quoted) => {
+                match self.headers.find(self.out.files[file].path(), name, *quoted) {
+                    Some(header) => self.file(&header, span),
+                    None if self.out.missing.iter().any(|known| **known == **name) => {}
+                    None => self.out.missing.push(name.as_str().into()),
+                }
+            }
+            _ => drop(self.directive(directive, after)),
+        }
+    }
+
+    /// Follows a conditional or a definition. If it changed a macro, this returns the name and the old meaning.
+    fn directive(&mut self, directive: &Directive, after: &str) -> Option<(Sym, Option<Arc<Macro>>)> {
+        match directive {
+            Directive::If(condition) => {
+                let arm = if self.is_live() { self.choose(condition, after) } else { Arm::Done };
+                self.arms.push(arm);
+            }
+            Directive::ElseIf(condition) => {
+                let arm = if self.arms.pop()? == Arm::Waiting { self.choose(condition, after) } else { Arm::Done };
+                self.arms.push(arm);
+            }
+            Directive::End => drop(self.arms.pop()),
+            _ if self.is_live() => return redefine(&mut self.out.macros, directive),
+            _ => {}
+        }
+        None
+    }
+
+    fn choose(&mut self, condition: &[Tok], after: &str) -> Arm {
+        let arch = sym!("__CUDA_ARCH__");
+        if self.produced > limits::UNIT_MACRO_TOKENS {
+            return Arm::Waiting;
+        }
+        let mut holds = condition::holds(condition, &self.out.macros, &mut self.produced);
+        // One pass serves for the device and the host, so an arm that only the host compiles is taken if it launches.
+        if !holds && condition.iter().any(|token| token.sym == arch) && only_launches(after) {
+            let hidden = self.out.macros.remove_entry(&arch);
+            holds = condition::holds(condition, &self.out.macros, &mut self.produced);
+            self.out.macros.extend(hidden);
+        }
+        if holds { Arm::Taken } else { Arm::Waiting }
+    }
+
+    fn item(&mut self, item: &Item, after: &str) -> Arc<Expansion> {
+        let (mut path, mut undo) = (Route::default(), Vec::new());
+        for (range, directive) in &item.directives {
+            path.live.push(self.is_live());
+            undo.extend(self.directive(directive, &after[range.start..]));
+        }
+        if !item.directives.is_empty() {
+            path.live.push(self.is_live());
+        }
+        path.replaced = undo.iter().map(|(_, old)| fingerprint_of(old.as_ref())).collect();
+        let mut known = item.expansions.lock().unwrap_or_else(PoisonError::into_inner);
+        let macros = &mut self.out.macros;
+        let still_holds = |expansion: &&Arc<Expansion>| {
+            expansion.path == path && expansion.names.iter().all(|(name, was)| fingerprint_of(macros.get(name)) == *was)
+        };
+        let spent = self.produced > limits::UNIT_MACRO_TOKENS;
+        let expansion = match known.iter().find(still_holds) {
+            _ if spent => Arc::new(expand(item, path, &mut Macros::default())),
+            Some(expansion) => expansion.clone(),
+            None => {
+                for (name, old) in undo.into_iter().rev() {
+                    macros.remove(&name);
+                    macros.extend(old.map(|old| (name, old)));
+                }
+                known.truncate(KEPT_EXPANSIONS - 1);
+                known.insert(0, Arc::new(expand(item, path, macros)));
+                known[0].clone()
+            }
+        };
+        self.produced += expansion.produced;
+        if let Some(span) = expansion.overflow {
+            self.report(span, macro_limit());
+        }
+        if spent {
+            let message =
+                format!("macros produce more than the limit of {} tokens in one unit", limits::UNIT_MACRO_TOKENS);
+            self.report(Span::new(item.anchor, 0, 0), message);
+        }
+        expansion
+    }
+}
+
+pub fn macro_limit() -> String {
+    format!("a macro grows past the limit of {} tokens or {} levels", limits::MACRO_TOKENS, limits::MACRO_DEPTH)
+}
+
+fn fingerprint_of(definition: Option<&Arc<Macro>>) -> u64 {
+    definition.map_or(0, |definition| definition.fingerprint)
+}
+
+fn redefine(macros: &mut Macros, directive: &Directive) -> Option<(Sym, Option<Arc<Macro>>)> {
+    match directive {
+        Directive::Define(name, definition) => Some((*name, macros.insert(*name, definition.clone()))),
+        Directive::Undefine(name) => Some((*name, macros.remove(name))),
+        _ => None,
+    }
+}
+
+/// The name in an `#ifndef` that may guard its whole file.
+fn guard_name(item: &Item) -> Option<Sym> {
+    let (_, Directive::If(condition)) = item.directives.first().filter(|_| item.is_directive())? else { return None };
+    matches!(&condition[..], [not, defined, _] if not.is("!") && defined.is("defined")).then(|| condition[2].sym)
+}
+
+/// Whether the arm that a text starts with launches a kernel, and holds no device code.
+fn only_launches(text: &str) -> bool {
+    let text = &text[..text.floor_char_boundary(1 << 16)];
+    let arm = text[1..].split("#e").next().unwrap_or_default();
+    arm.contains("<<<") && !arm.contains("__global__") && !arm.contains("__device__")
+}
+
+/// Expands an item, replaying the definitions inside it.
+fn expand(item: &Item, path: Route, macros: &mut Macros) -> Expansion {
+    let (mut trace, mut run, mut tokens, mut from) = (Trace::default(), Vec::new(), Vec::new(), 0);
+    for ((range, directive), &live) in item.directives.iter().zip(&path.live) {
+        let text = std::mem::replace(&mut from, range.end)..range.start;
+        if !live {
+            continue;
+        }
+        token::read(&item.text, text.start, text.end, &mut run);
+        match directive {
+            Directive::Unroll(pragma) => run.extend_from_slice(pragma),
+            Directive::Include { .. } => {
+                run.extend(run.last().map(|last| last.respelt(token::OMITTED, TokenKind::Identifier)));
+            }
+            Directive::Define(..) | Directive::Undefine(_) => {
+                Expander::new(macros, &mut trace).expand(&std::mem::take(&mut run), &mut tokens);
+                redefine(macros, directive);
+            }
+            _ => {}
+        }
+    }
+    if path.live.last().is_none_or(|&live| live) {
+        token::read(&item.text, from, item.text.len(), &mut run);
+    }
+    tokens.reserve(run.len());
+    Expander::new(macros, &mut trace).expand(&run, &mut tokens);
+    Expansion {
+        path,
+        names: trace.names.iter().map(|name| (*name, fingerprint_of(macros.get(name)))).collect(),
+        produced: trace.produced,
+        overflow: trace.overflow.map(|range| Span::new(item.anchor, range.start, range.end)),
+        anchor: item.anchor,
+        uses: trace.uses,
+        events: syntax::outline(item, &tokens),
+    }
+}

@@ -1,0 +1,68 @@
+//! What the compiler defines, and which headers are modelled instead of read.
+
+use super::directive::Macro;
+use super::expand::Macros;
+use crate::source::Source;
+use crate::token;
+
+/// What the code is compiled for. It decides the predefined macros.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// The value of `__CUDA_ARCH__`: 800 for sm_80.
+    Nvidia { arch: u32 },
+    /// A name such as `gfx90a`, and the lanes of a wavefront.
+    Amd { arch: String, lanes: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub target: Target,
+    /// Names and values. `-DNAME` has the value `1`, and a name may have parameters: `F(x)`.
+    pub defines: Vec<(String, String)>,
+}
+
+pub fn is_hip(main: &Source) -> bool {
+    main.path().extension().is_some_and(|extension| extension == "hip")
+}
+
+/// Adds the macros of a target and of the user's flags to those of the prelude.
+pub fn define(macros: &mut Macros, options: &Options, hip: bool) {
+    let mut lines = Vec::new();
+    match &options.target {
+        Target::Nvidia { arch } => {
+            lines.extend([format!("__CUDA_ARCH__ {arch}"), format!("__CUDA_ARCH_LIST__ {arch}")]);
+            lines.extend(["__CUDACC__ 1", "__NVCC__ 1"].map(String::from));
+            lines.extend(["__HIPCC__ 1", "__HIP_PLATFORM_NVIDIA__ 1"].into_iter().filter(|_| hip).map(String::from));
+        }
+        Target::Amd { arch, lanes } => {
+            let flags = ["__HIPCC__", "__HIP__", "__HIP_PLATFORM_AMD__", "__HIP_DEVICE_COMPILE__", "__AMDGCN__"];
+            lines.extend(flags.map(|flag| format!("{flag} 1")));
+            lines.extend([format!("__AMDGCN_WAVEFRONT_SIZE {lanes}"), format!("__AMDGCN_WAVEFRONT_SIZE__ {lanes}")]);
+            let family = arch.get(3..arch.len().saturating_sub(2)).unwrap_or_default();
+            lines.extend([format!("__{arch}__ 1"), format!("__GFX{family}__ 1")]);
+            lines.extend((!hip).then(|| "__CUDACC__ 1".to_owned()));
+        }
+    }
+    lines.extend(options.defines.iter().map(|(name, value)| format!("{name} {value}")));
+    macros.extend(lines.iter().filter_map(|line| Macro::parse(&token::read_all(line))));
+}
+
+/// Whether a header belongs to the toolkit, to PyTorch or to the system. A project's own `"math.h"` is its own.
+pub fn is_modelled(name: &str, quoted: bool) -> bool {
+    const FOLDERS: &str = "ATen c10 cooperative_groups crt cub cute cutlass hipcub pybind11 rocprim sys thrust torch";
+    const TOOLKIT: &str = "cooperative_groups cublasLt cublas_v2 cuComplex cuda cuda_bf16 cuda_fp16 cuda_fp8 \
+        cuda_pipeline cuda_runtime cuda_runtime_api cudnn cufft curand curand_kernel cusparse device_functions \
+        device_launch_parameters driver_types math_constants mma vector_functions vector_types";
+    const SYSTEM: &str = "assert ctype errno fcntl float inttypes limits malloc math memory omp pthread signal stdarg \
+        stdbool stddef stdint stdio stdlib string time unistd windows";
+    let among = |list: &str, word: &str| list.split_ascii_whitespace().any(|entry| entry == word);
+    match (name.split_once('/'), name.split_once('.')) {
+        (Some((folder, rest)), _) => {
+            among(FOLDERS, folder) || (folder == "hip" && rest.starts_with("hip_")) || !name.contains('.')
+        }
+        (None, Some((stem, extension))) => {
+            extension == "h" && (among(TOOLKIT, stem) || (!quoted && among(SYSTEM, stem)))
+        }
+        (None, None) => !quoted,
+    }
+}

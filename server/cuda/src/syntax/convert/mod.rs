@@ -1,0 +1,93 @@
+//! Turns the nodes of a parse into the AST.
+
+mod declaration;
+mod expression;
+mod statement;
+mod types;
+
+use warplens_base::Span;
+use warplens_ir::Name;
+
+use super::ast::Expr;
+use super::mask::{self, Masked, Specifiers};
+use super::outline::Decl;
+use super::parse::{self, Node};
+use crate::symbol::Sym;
+use crate::token::Tok;
+
+pub struct Converter<'a> {
+    decl: &'a Decl,
+    /// The declaration's tokens, after mending.
+    tokens: &'a [Tok],
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(decl: &'a Decl, tokens: &'a [Tok]) -> Converter<'a> {
+        Converter { decl, tokens }
+    }
+
+    fn span(&self, node: &Node) -> Span {
+        Span::new(self.decl.origin.anchor, node.start, node.end)
+    }
+
+    fn token_span(&self, index: usize) -> Span {
+        Span::new(self.decl.origin.anchor, self.tokens[index].start, self.tokens[index].end)
+    }
+
+    /// A node's span with the specifiers that were masked in front of it.
+    fn span_with_specifiers(&self, node: &Node) -> Span {
+        let specifiers = self.masked(node.first, node.first).filter(|masked| !masked.word.is(crate::token::UNROLL));
+        Span { start: specifiers.map(|masked| masked.word.start).fold(node.start, u32::min), ..self.span(node) }
+    }
+
+    fn word(&self, node: &Node) -> Sym {
+        self.tokens[node.first].sym
+    }
+
+    fn names_in(&self, node: &Node) -> Vec<Sym> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let names = self.tokens[node.first..=node.last].iter().filter(|token| token.is_name()).map(|token| token.sym);
+        names.filter(|name| seen.insert(*name)).collect()
+    }
+
+    fn masked(&self, first: usize, last: usize) -> impl Iterator<Item = &'a Masked> + use<'a> {
+        mask::masked(self.tokens.get(first..=last).unwrap_or_default(), &self.decl.origin.masks)
+    }
+
+    fn specifiers(&self, first: usize, last: usize) -> Specifiers {
+        Specifiers::before(self.tokens.get(first..=last).unwrap_or_default(), &self.decl.origin.masks)
+    }
+
+    /// The arguments of a word that was masked before one of these tokens.
+    fn masked_arguments(&self, first: usize, last: usize, word: &str) -> Option<Vec<Expr>> {
+        match &self.masked(first, last).find(|masked| masked.word.is(word))?.arguments[..] {
+            [only] => Some(vec![Converter::new(self.decl, &[*only]).atom(0)]),
+            arguments => parse::arguments(self.decl, arguments),
+        }
+    }
+
+    /// Tokens as C++, with each macro that lies wholly among them spelt as its use.
+    fn spelling<'t>(&self, tokens: impl Iterator<Item = &'t Tok> + Clone, name: Span) -> Name {
+        let is_own_use = |token: &Tok| token.from_macro && !(token.start <= name.start && name.end <= token.end);
+        let (mut text, mut written) = (String::new(), 0..0);
+        for token in tokens.clone().filter(|token| !token.hidden) {
+            let around = |other: &&Tok| is_own_use(other) && other.start <= token.start && token.end <= other.end;
+            let piece = match tokens.clone().take(64).find(around) {
+                Some(_) if written.contains(&token.start) => continue,
+                Some(used) => {
+                    written = used.start..used.end;
+                    self.decl.origin.text.get(used.start as usize..used.end as usize).unwrap_or(token.text())
+                }
+                None => token.text(),
+            };
+            if token.is_word() && text.ends_with(|c: char| !matches!(c, '<' | ':' | '(' | '[')) {
+                text.push(' ');
+            }
+            if self.decl.origin.masks[token.masks as usize].iter().any(|masked| masked.word.is("typename")) {
+                text.push_str("typename ");
+            }
+            text.push_str(piece);
+        }
+        text.into()
+    }
+}

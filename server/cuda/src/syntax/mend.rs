@@ -1,0 +1,109 @@
+//! Balances the brackets of a half-typed function, so that the damage stays in one statement.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::lexer::TokenKind;
+use crate::limits;
+use crate::token::{self, Tok};
+
+/// More faults than this in one function, and none of its body is read.
+const REPAIRS: usize = 12;
+
+enum Fault {
+    /// The bracket at this index has no partner.
+    Bracket(usize),
+    /// The braces at these indices are never closed.
+    Braces(Vec<usize>),
+    TooDeep,
+}
+
+/// The tokens with every bracket matched, or why that cannot be done.
+pub fn mend<'a>(tokens: &'a [Tok], text: &str) -> Result<Cow<'a, [Tok]>, String> {
+    let mut tokens = Cow::Borrowed(tokens);
+    for _ in 0..REPAIRS {
+        match fault(&tokens) {
+            None => return Ok(tokens),
+            Some(Fault::TooDeep) => return Err(format!("brackets nest deeper than the limit of {}", limits::NESTING)),
+            Some(Fault::Bracket(index)) => {
+                let Some(statement) = statement_around(&tokens, index) else { break };
+                break_off(tokens.to_mut(), statement);
+            }
+            Some(Fault::Braces(open)) => {
+                let at = dedent(&tokens, open[0], text).unwrap_or(tokens.len());
+                let last = Tok { masks: 0, hidden: false, start: tokens[at - 1].end, ..tokens[at - 1] };
+                tokens.to_mut().insert(at, last.respelt("}", TokenKind::Punctuation));
+                let start = statement_around(&tokens, at - 1).filter(|_| !matches!(last.text(), ";" | "{" | "}"));
+                break_off(tokens.to_mut(), start.map_or(at, |statement| statement.start)..at);
+            }
+        }
+    }
+    Err("the brackets do not match".into())
+}
+
+fn fault(tokens: &[Tok]) -> Option<Fault> {
+    let mut open: Vec<usize> = Vec::new();
+    for (index, token) in tokens.iter().enumerate().filter(|(_, token)| !token.hidden) {
+        if token.opens() {
+            open.push(index);
+            if open.len() > limits::NESTING {
+                return Some(Fault::TooDeep);
+            }
+        } else if token.closes() {
+            match open.pop().map(|opener| (opener, tokens[opener].text(), token.text())) {
+                Some((_, "(", ")") | (_, "[", "]") | (_, "{", "}")) => {}
+                Some((opener, "(" | "[", _)) => return Some(Fault::Bracket(opener)),
+                _ => return Some(Fault::Bracket(index)),
+            }
+        }
+    }
+    let bracket = open.iter().rfind(|&&opener| !tokens[opener].is("{"));
+    bracket.map(|&opener| Fault::Bracket(opener)).or((!open.is_empty()).then_some(Fault::Braces(open)))
+}
+
+/// The part of the line around a token, up to the braces on either side. There is none outside a body.
+fn statement_around(tokens: &[Tok], index: usize) -> Option<Range<usize>> {
+    let body = tokens.iter().position(|token| token.is("{")).filter(|&body| body < index)?;
+    let is_brace = |token: &Tok| token.is("{") || token.is("}");
+    let start = (body + 1..=index).rfind(|&at| tokens[at].starts_line || is_brace(&tokens[at - 1]))?;
+    let end =
+        (index + 1..tokens.len()).find(|&at| tokens[at].starts_line || is_brace(&tokens[at])).unwrap_or(tokens.len());
+    // Whole statements earlier on the line stay, unless they are the parts of a `for`.
+    let before = &tokens[start..index];
+    let finished =
+        before.iter().rposition(|token| token.is(";")).filter(|_| !before.iter().any(|token| token.is("for")));
+    Some(finished.map_or(start, |last| start + last + 1)..end)
+}
+
+/// Hides some tokens inside a statement that says they were not understood.
+fn break_off(tokens: &mut Vec<Tok>, range: Range<usize>) {
+    tokens[range.clone()].iter_mut().for_each(|token| token.hidden = true);
+    let plain = |token: Tok| Tok { hidden: false, masks: 0, starts_line: false, ..token };
+    let (first, last) = (plain(tokens[range.start.min(range.end - 1)]), plain(tokens[range.end - 1]));
+    tokens.insert(range.end, last.respelt(";", TokenKind::Punctuation));
+    tokens.insert(range.start, first.respelt(token::BROKEN, TokenKind::Identifier));
+}
+
+/// The first token that is indented too little for the brace that it stands in.
+fn dedent(tokens: &[Tok], body: usize, text: &str) -> Option<usize> {
+    let indent_of = |token: &Tok| {
+        let before = text.get(..token.start as usize).unwrap_or_default();
+        before.rsplit(['\n', '\r']).next().unwrap_or_default().chars().take_while(|c| c.is_whitespace()).count()
+    };
+    let (mut open, mut line): (Vec<usize>, usize) = (Vec::new(), 0);
+    for (index, token) in tokens.iter().enumerate().skip(body + 1) {
+        if token.starts_line {
+            line = indent_of(token);
+            let may_align = matches!(token.text(), "}" | "case" | "default");
+            if open.last().is_some_and(|&opener| line < opener || (line == opener && !may_align)) {
+                return Some(index);
+            }
+        }
+        match token.text() {
+            "{" if !token.hidden => open.push(line),
+            "}" if !token.hidden => drop(open.pop()),
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,198 @@
+//! Writes tokens as text that tree-sitter-cpp cannot misread. Every repair of the grammar's guesses is here.
+//!
+//! The grammar knows no names, so it takes `x < 0 || x > (w - 1)` for a template, `(i) + j` for a cast and
+//! `dim3 grid(a, b);` for a prototype, with no error. The text is only ever read for its shape, since each node leads
+//! back to the real tokens. So a comparison can be written `<=`, and a `!` that leads back to no `!` can force an
+//! expression. Names and literals are all spelt alike, which hides those that the grammar treats as special.
+
+use rustc_hash::FxHashSet;
+
+use crate::lexer::TokenKind;
+use crate::symbol::Sym;
+use crate::token::{Tok, closing_angle, is_basic_type, is_keyword, text_at};
+
+/// Where the tokens stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    Namespace,
+    Class,
+    /// They are the arguments of a masked word.
+    Arguments,
+}
+
+#[derive(Default)]
+pub struct Rendered {
+    pub text: String,
+    /// For each byte, the index of the token that it stands for.
+    pub tokens: Vec<u32>,
+}
+
+impl Rendered {
+    fn write(&mut self, text: &str, token: usize) {
+        self.text.push_str(text);
+        self.text.push(' ');
+        self.tokens.resize(self.text.len(), token as u32);
+    }
+}
+
+struct Renderer {
+    tokens: Vec<Tok>,
+    /// For each opening bracket, the index of its partner.
+    partners: Vec<usize>,
+    /// Names that are somewhere used as no template can be.
+    plain: FxHashSet<Sym>,
+    /// Names that are somewhere used as only a type can be.
+    types: FxHashSet<Sym>,
+}
+
+pub fn render(all: &[Tok], context: Context) -> Rendered {
+    let shown: Vec<usize> = (0..all.len()).filter(|&index| !all[index].hidden).collect();
+    let renderer = Renderer::new(shown.iter().map(|&index| all[index]).collect());
+    let (before, after) = match context {
+        Context::Namespace => ("", ""),
+        Context::Class => ("struct x {", "} ;"),
+        Context::Arguments => ("0 (", ") ;"),
+    };
+    let mut out = Rendered { text: String::with_capacity(3 * all.len()), tokens: Vec::with_capacity(3 * all.len()) };
+    out.write(before, 0);
+    let (mut braces, mut parentheses, mut wrapped) = (i32::from(context == Context::Arguments), 0, Vec::new());
+    for (index, (token, &origin)) in renderer.tokens.iter().zip(&shown).enumerate() {
+        let next = text_at(&renderer.tokens, index + 1);
+        match token.text() {
+            // `sizeof(x) * n` must not be the size of a cast.
+            "sizeof" if next == "(" => {
+                wrapped.push(renderer.partners[index + 1]);
+                out.write("( sizeof", origin);
+            }
+            ")" if wrapped.pop_if(|close| *close == index).is_some() => out.write(") )", origin),
+            "<" if renderer.is_comparison(index) => out.write("<=", origin),
+            // The grammar wants a name in `T* = nullptr`, and a type in the default argument `= {}`.
+            "*" if next == "=" && renderer.before(index, 1) != "operator" => out.write("* x", origin),
+            "{" if braces == 0 && parentheses > 0 && renderer.before(index, 1) == "=" => out.write("x {", origin),
+            "(" if renderer.holds_expression(index, braces > 0) => {
+                out.write("(", origin);
+                out.write("!", shown[index + 1]);
+            }
+            _ => out.write(spelling(token), origin),
+        }
+        braces += i32::from(token.is("{")) - i32::from(token.is("}"));
+        parentheses += i32::from(token.is("(")) - i32::from(token.is(")"));
+    }
+    out.write(after, all.len().saturating_sub(1));
+    out
+}
+
+fn spelling(token: &Tok) -> &'static str {
+    match token.kind {
+        TokenKind::Identifier if is_keyword(token.text()) => token.text(),
+        TokenKind::Identifier if is_basic_type(token.text()) => "int",
+        TokenKind::Identifier if matches!(token.text(), "public" | "private" | "protected") => "public",
+        TokenKind::Identifier => "x",
+        TokenKind::Number | TokenKind::String | TokenKind::Character => "0",
+        _ if token.text().starts_with('#') => "@",
+        _ => token.text(),
+    }
+}
+
+impl Renderer {
+    fn new(tokens: Vec<Tok>) -> Renderer {
+        let (mut partners, mut open) = (vec![tokens.len(); tokens.len()], Vec::new());
+        let (mut plain, mut types, mut templates) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        for (index, token) in tokens.iter().enumerate() {
+            if token.opens() {
+                open.push(index);
+            } else if token.closes()
+                && let Some(opener) = open.pop()
+            {
+                partners[opener] = index;
+            }
+            let previous = text_at(&tokens, index.wrapping_sub(1));
+            let Some(next) = tokens.get(index + 1).filter(|_| token.is_name() && !matches!(previous, "." | "->"))
+            else {
+                continue;
+            };
+            if matches!(previous, "typename" | "class" | "struct" | "using") {
+                templates.push(token.sym);
+                types.insert(token.sym);
+            } else if next.is_name() || previous == "const" && matches!(next.text(), "*" | "&") {
+                types.insert(token.sym);
+            } else if previous != "::" && !matches!(next.text(), "<" | "(" | "::" | "{" | "*" | "&") {
+                plain.insert(token.sym);
+            }
+        }
+        for name in templates {
+            plain.remove(&name);
+        }
+        Renderer { tokens, partners, plain, types }
+    }
+
+    fn before(&self, index: usize, distance: usize) -> &'static str {
+        text_at(&self.tokens, index.wrapping_sub(distance))
+    }
+
+    /// The indices between two brackets, without what stands in further brackets.
+    fn between(&self, open: usize, close: usize) -> impl Iterator<Item = usize> {
+        let next =
+            move |&index: &usize| Some(if self.tokens.get(index)?.opens() { self.partners[index] } else { index + 1 });
+        std::iter::successors(Some(open + 1), next).take_while(move |&index| index < close)
+    }
+
+    fn is_comparison(&self, index: usize) -> bool {
+        let Some(name) = self.tokens.get(index.wrapping_sub(1)).filter(|name| name.is_name()) else { return false };
+        let is_member = matches!(self.before(index, 2), "." | "->");
+        if !is_member && self.before(index, 2) != "::" && self.plain.contains(&name.sym) {
+            return true;
+        }
+        let Some(close) = closing_angle(&self.tokens, index) else { return true };
+        let is_logic = self.between(index, close).any(|at| matches!(self.tokens[at].text(), "&&" | "||" | "?"));
+        let after = text_at(&self.tokens, close + 1);
+        if is_member {
+            return is_logic || after != "(" || matches!(name.text(), "x" | "y" | "z" | "w");
+        }
+        is_logic && after != "::" && name.end != self.tokens[index].start && !name.from_macro
+    }
+
+    /// Whether the parentheses at `open` hold an expression that the grammar might take for a type or a declarator.
+    fn holds_expression(&self, open: usize, in_body: bool) -> bool {
+        let (Some(previous), Some(first)) = (self.tokens.get(open.wrapping_sub(1)), self.tokens.get(open + 1)) else {
+            return false;
+        };
+        let close = self.partners[open];
+        let after = text_at(&self.tokens, close + 1);
+        let is_call = previous.is_name() || previous.is(">") || previous.is(">>") || is_basic_type(previous.text());
+        let is_suspect = if is_call {
+            let declares_pointer = matches!(first.text(), "*" | "&") && matches!(after, "(" | "[");
+            let starts_operand =
+                first.is_name() || matches!(first.text(), "*" | "&" | "(") || is_basic_type(first.text());
+            (in_body || self.before(open, 2) == "dim3")
+                && starts_operand
+                && !declares_pointer
+                && !matches!(after, "{" | "->")
+        } else {
+            let is_head =
+                previous.is("]") || previous.is_word() && !matches!(previous.text(), "return" | "else" | "case");
+            let last = &self.tokens[close.min(self.tokens.len()) - 1];
+            let is_type = last.is_name() && (self.types.contains(&last.sym) || last.text().ends_with("_t"));
+            let is_lone_type = is_type && (close == open + 2 || self.before(close, 2) == "::");
+            !is_head && first.is_name() && matches!(after, "+" | "-" | "*" | "&" | "&&") && !is_lone_type
+        };
+        is_suspect && !self.holds_type(open, close)
+    }
+
+    /// Whether something in the parentheses can only be a type or a parameter: `T x`, `T*)`, `int,`, `T (*)`.
+    fn holds_type(&self, open: usize, close: usize) -> bool {
+        let mut angles = 0;
+        self.between(open, close).any(|index| {
+            let (token, next) = (&self.tokens[index], self.tokens.get(index + 1).map_or("", Tok::text));
+            angles += i32::from(token.is("<")) - i32::from(token.is(">")) - 2 * i32::from(token.is(">>"));
+            angles <= 0
+                && match token.text() {
+                    "const" | "volatile" | "struct" | "auto" => true,
+                    "*" | "&" | "&&" => matches!(next, ")" | ","),
+                    "(" => matches!(next, "*" | "&") && text_at(&self.tokens, index + 2) == ")",
+                    word if is_basic_type(word) => !matches!(next, "(" | "{"),
+                    _ => token.is_name() && self.tokens.get(index + 1).is_some_and(Tok::is_name),
+                }
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! Tokens as the preprocessor and the parser hold them: interned, and placed in their item.
+
+use crate::lexer::{self, TokenKind};
+use crate::limits;
+use crate::symbol::{Sym, sym};
+
+/// Stands for text that was left out: the rest of a long table, or an `#include` inside a declaration.
+pub const OMITTED: &str = "__warplens_omitted";
+/// Stands for a use of a macro that grew past the limits.
+pub const TOO_LONG: &str = "__warplens_too_long";
+/// Starts a statement whose brackets do not match.
+pub const BROKEN: &str = "__warplens_broken";
+/// `#pragma unroll n` becomes this name and `(n)`.
+pub const UNROLL: &str = "__warplens_unroll";
+
+/// Longer strings are cut short. Only the start of an `asm` text is ever read.
+const STRING_BYTES: usize = 512;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tok {
+    pub sym: Sym,
+    pub kind: TokenKind,
+    pub start: u32,
+    pub end: u32,
+    pub starts_line: bool,
+    /// It comes from the body of a macro, so its position is that of the whole use.
+    pub from_macro: bool,
+    /// A macro's name inside its own expansion, which is never expanded again.
+    pub spent: bool,
+    /// A parenthesis that stands for `<<<` or `>>>`.
+    pub chevron: bool,
+    /// The parser is not shown it: it is junk, or an unknown macro among specifiers.
+    pub hidden: bool,
+    /// Which group of masked words stood before it. Group 0 is empty.
+    pub masks: u32,
+}
+
+impl Tok {
+    pub fn text(&self) -> &'static str {
+        self.sym.as_str()
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.text() == text
+    }
+
+    pub fn is_word(&self) -> bool {
+        self.kind == TokenKind::Identifier
+    }
+
+    /// An identifier that is no keyword.
+    pub fn is_name(&self) -> bool {
+        self.is_word() && !is_keyword(self.text()) && !is_basic_type(self.text())
+    }
+
+    /// Spelt as macros are, so it may be one from a header that is missing.
+    pub fn is_shouted(&self) -> bool {
+        self.is_word() && self.text().len() > 2 && !self.text().bytes().any(|byte| byte.is_ascii_lowercase())
+    }
+
+    pub fn opens(&self) -> bool {
+        matches!(self.text(), "(" | "[" | "{")
+    }
+
+    pub fn closes(&self) -> bool {
+        matches!(self.text(), ")" | "]" | "}")
+    }
+
+    /// Another token in this one's place.
+    pub fn respelt(&self, text: &str, kind: TokenKind) -> Tok {
+        Tok { sym: Sym::new(text), kind, ..*self }
+    }
+}
+
+/// The keywords that the grammar sees. Specifiers are masked before it runs.
+#[rustfmt::skip]
+pub fn is_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "if" | "else" | "for" | "while" | "do" | "switch" | "case" | "default" | "break" | "continue" | "return"
+            | "goto" | "struct" | "class" | "union" | "enum" | "typedef" | "using" | "namespace" | "template"
+            | "typename" | "const" | "volatile" | "auto" | "decltype" | "sizeof" | "alignof" | "operator" | "this"
+            | "true" | "false" | "nullptr" | "new" | "delete" | "throw" | "try" | "catch"
+    )
+}
+
+/// After masking, a type of several words is one token: `unsigned long`.
+pub fn is_basic_type(word: &str) -> bool {
+    matches!(word, "void" | "bool" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned")
+        || word.starts_with("unsigned ")
+        || matches!(word, "signed char" | "long long" | "long double")
+}
+
+/// The tokens of `text[from..to]`, without comments.
+pub fn read(text: &str, from: usize, to: usize, out: &mut Vec<Tok>) {
+    let mut literals = 0;
+    for token in lexer::Tokens::from_offset(&text[..to], from).filter(|token| token.kind != TokenKind::Comment) {
+        let spelling = &text[token.range()];
+        let in_table = token.kind == TokenKind::Number || matches!(spelling, "," | "-");
+        literals = if in_table { literals + 1 } else { 0 };
+        let (sym, kind) = match literals.cmp(&limits::TABLE_TOKENS) {
+            std::cmp::Ordering::Greater => continue,
+            std::cmp::Ordering::Equal => {
+                if out.last().is_some_and(|last| last.kind == TokenKind::Number) {
+                    out.pop();
+                }
+                (Sym::new(OMITTED), TokenKind::Identifier)
+            }
+            _ if token.kind == TokenKind::Stray => (sym!("@"), token.kind),
+            _ if token.kind == TokenKind::Identifier => (Sym::new(spelling), token.kind),
+            _ => (Sym::new(&spelling[..spelling.floor_char_boundary(STRING_BYTES)]), token.kind),
+        };
+        let (start, end, starts_line) = (token.start as u32, token.end as u32, token.starts_line);
+        let (from_macro, spent, chevron, hidden) = Default::default();
+        out.push(Tok { sym, kind, start, end, starts_line, from_macro, spent, chevron, hidden, masks: 0 });
+    }
+}
+
+pub fn read_all(text: &str) -> Vec<Tok> {
+    let mut tokens = Vec::new();
+    read(text, 0, text.len(), &mut tokens);
+    tokens
+}
+
+/// The spelling at an index, or nothing past either end.
+pub fn text_at(tokens: &[Tok], index: usize) -> &'static str {
+    tokens.get(index).map_or("", Tok::text)
+}
+
+/// The index of the bracket that closes the one at `open`, or the length if none does.
+pub fn closing(tokens: &[Tok], open: usize) -> usize {
+    let mut depth = 0;
+    for (index, token) in tokens.iter().enumerate().skip(open) {
+        depth += i32::from(token.opens()) - i32::from(token.closes());
+        if depth <= 0 {
+            return index;
+        }
+    }
+    tokens.len()
+}
+
+/// The index of the `>` or `>>` that would close template arguments at `open`.
+pub fn closing_angle(tokens: &[Tok], open: usize) -> Option<usize> {
+    const REACH: usize = 1000;
+    let (mut angles, mut brackets) = (1, 0);
+    for (index, token) in tokens.iter().enumerate().skip(open + 1).take(REACH) {
+        match token.text() {
+            "(" | "[" => brackets += 1,
+            "{" if !tokens[index - 1].is(")") => brackets += 1,
+            ")" | "]" | "}" if brackets > 0 => brackets -= 1,
+            ")" | "]" | "}" | "{" | ";" => return None,
+            _ if brackets > 0 => {}
+            "<" if tokens[index - 1].is_word() && !is_keyword(text_at(tokens, index - 1)) => angles += 1,
+            "<" if tokens[index - 1].is("template") => angles += 1,
+            ">" => angles -= 1,
+            ">>" => angles -= 2,
+            _ => {}
+        }
+        if angles <= 0 {
+            return Some(index);
+        }
+    }
+    None
+}

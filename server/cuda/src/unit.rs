@@ -1,0 +1,172 @@
+//! A translation unit, and the results that are lowered from it on demand.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use warplens_base::{Anchor, Span};
+use warplens_ir::{Kernel, Name};
+
+use crate::cache::Cache;
+use crate::index::{Index, PRELUDE};
+use crate::lower::{HostEntry, Instance, KernelDefinition, LoweredEntry, Lowerer, Mode, World};
+use crate::preprocess::predefined::{self, Options};
+use crate::preprocess::{self, Headers, Macros, Output, Problem};
+use crate::reach::{self, HostFunction, Reach};
+use crate::source::Source;
+use crate::symbol::Sym;
+use crate::syntax::{Decl, Shape, Specifiers};
+
+#[derive(Clone, Debug)]
+pub struct DeviceFunction {
+    pub name: Name,
+    pub name_span: Span,
+}
+
+/// A translation unit: a main file, which may be a header, and all that it includes.
+pub struct Unit {
+    predefined: Macros,
+    output: Output,
+    index: Index,
+    reach: Reach,
+    /// By declaration and namespace.
+    definitions: Cache<(u64, Sym), Option<Arc<KernelDefinition>>>,
+    entries: Cache<(u64, Sym), Arc<LoweredEntry>>,
+    /// By the instance's fingerprint.
+    kernels: Cache<u64, Option<Arc<Kernel>>>,
+}
+
+impl Unit {
+    pub fn new(main: Arc<Source>, options: &Options, headers: &dyn Headers) -> Unit {
+        let mut predefined = PRELUDE.macros.clone();
+        predefined::define(&mut predefined, options, predefined::is_hip(&main));
+        let (output, index, reach, definitions, entries, kernels) = Default::default();
+        let mut unit = Unit { predefined, output, index, reach, definitions, entries, kernels };
+        unit.update(main, headers);
+        unit
+    }
+
+    /// Brings the unit up to date after an edit of the main file or of a header. Other options need a new unit.
+    pub fn update(&mut self, main: Arc<Source>, headers: &dyn Headers) {
+        let mut macros = std::mem::take(&mut self.output.macros);
+        macros.clear();
+        macros.extend(self.predefined.iter().map(|(name, definition)| (*name, definition.clone())));
+        let mut output = preprocess::run(&main, macros, headers);
+        let index = Index::new(&mut output, &self.index);
+        let reach = Reach::new(&index);
+        if !self.output.files.is_empty() {
+            let mut changed = index.changes_from(&self.index);
+            changed.extend(reach.names.symmetric_difference(&self.reach.names).map(|&name| reach::key(name)));
+            self.definitions.invalidate(&changed);
+            self.entries.invalidate(&changed);
+            self.kernels.invalidate(&changed);
+        }
+        (self.output, self.index, self.reach) = (output, index, reach);
+    }
+
+    /// The main file first, then each header once.
+    pub fn files(&self) -> &[Arc<Source>] {
+        &self.output.files
+    }
+
+    /// The headers that were not found, other than those that are never looked for.
+    pub fn missing_headers(&self) -> &[Name] {
+        &self.output.missing
+    }
+
+    /// The file that an item stands in, and its offset there.
+    pub fn locate(&self, anchor: Anchor) -> Option<(&Arc<Source>, usize)> {
+        self.files().iter().find_map(|file| Some((file, file.offset_of(anchor)?)))
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.output.problems
+    }
+
+    fn lowerer(&self, mode: Mode) -> Lowerer<'_> {
+        Lowerer::new(World { index: &self.index, reach: &self.reach, files: self.files() }, mode)
+    }
+
+    /// The kernels defined in the main file and in its headers, in order.
+    pub fn kernels(&self) -> Vec<Arc<KernelDefinition>> {
+        let kernels = self.index.decls.iter().filter(|indexed| indexed.decl.is_kernel());
+        let mut seen = FxHashSet::default();
+        let definitions =
+            kernels.filter(|indexed| seen.insert((indexed.decl.id, indexed.namespace))).filter_map(|indexed| {
+                self.definitions.get_or((indexed.decl.id, indexed.namespace), || {
+                    let mut lowerer = self.lowerer(Mode::Device);
+                    (lowerer.kernel_definition(indexed).map(Arc::new), lowerer.dependencies)
+                })
+            });
+        definitions.collect()
+    }
+
+    /// The device functions and methods defined in one of the unit's files, in order.
+    pub fn device_functions(&self, file: &Source) -> Vec<DeviceFunction> {
+        fn collect(decl: &Decl, found: &mut Vec<DeviceFunction>) {
+            let is_device = decl.shape == Shape::Definition && decl.specifiers.has(Specifiers::DEVICE);
+            let name = decl.name().filter(|_| is_device);
+            found.extend(name.map(|name| DeviceFunction { name: name.name(), name_span: decl.name_span }));
+            decl.classes.iter().flat_map(|class| class.members.iter()).for_each(|member| collect(member, found));
+        }
+        let position = self.files().iter().position(|known| known.path() == file.path());
+        let mut found = Vec::new();
+        let own = self.index.decls.iter().filter(|indexed| Some(indexed.file) == position);
+        own.for_each(|indexed| collect(&indexed.decl, &mut found));
+        found
+    }
+
+    /// The host functions that launch kernels, directly or not, and that no other of them calls.
+    pub fn host_entries(&self) -> Vec<Arc<HostEntry>> {
+        let (mut entries, mut covered) = (Vec::new(), FxHashSet::default());
+        let uncalled = self.reach.functions.iter().filter(|(_, called)| !called);
+        // A call may go where lowering cannot follow. Callers usually stand below their callees, so these go upwards.
+        let called = self.reach.functions.iter().rev().filter(|(_, called)| *called);
+        for (function, _) in uncalled.chain(called) {
+            if !covered.contains(&function.decl.id) && !self.is_unused_library_code(function) {
+                let lowered = self.lower_entry(function);
+                covered.extend(lowered.covered.iter().copied());
+                entries.extend(lowered.entry.clone());
+            }
+        }
+        entries
+    }
+
+    /// A header's template that this unit does not instantiate is left to the header's own unit.
+    fn is_unused_library_code(&self, function: &HostFunction) -> bool {
+        let indexed = &self.index.decls[function.position];
+        indexed.file != 0 && (indexed.decl.is_template || function.decl.is_template)
+    }
+
+    fn lower_entry(&self, function: &HostFunction) -> Arc<LoweredEntry> {
+        let indexed = &self.index.decls[function.position];
+        self.entries.get_or((function.decl.id, indexed.namespace), || {
+            let mut lowerer = self.lowerer(Mode::Host);
+            (Arc::new(lowerer.host_entry(indexed, function)), lowerer.dependencies)
+        })
+    }
+
+    /// The IR of an instance, unless this unit does not define its kernel.
+    pub fn lower(&self, instance: &Instance) -> Option<Arc<Kernel>> {
+        self.kernels.get_or(instance.fingerprint(), || {
+            let mut lowerer = self.lowerer(Mode::Device);
+            (lowerer.kernel(instance).map(Arc::new), lowerer.dependencies)
+        })
+    }
+
+    /// The uses of macros in an item, outermost only, each with its arguments. Code from an argument has its own span
+    /// inside the use; code from the macro's body has the span of the whole use.
+    pub fn macro_uses(&self, anchor: Anchor) -> Vec<Span> {
+        let expansion = self.output.expansions.iter().find(|(_, expansion)| expansion.anchor == anchor);
+        expansion
+            .into_iter()
+            .flat_map(|(_, expansion)| &expansion.uses)
+            .map(|used| Span::new(anchor, used.start, used.end))
+            .collect()
+    }
+
+    /// Whether a macro or anything at namespace scope has this name.
+    pub fn declares(&self, name: &str) -> bool {
+        let name = Sym::new(name);
+        self.output.macros.contains_key(&name) || self.index.declares(name)
+    }
+}
