@@ -1,1 +1,36 @@
-//! The integrations, each driven in its real editor.
+//! The integrations, each driven in its real editor: see a finding, read a hover, apply a quick fix and save.
+
+#![cfg(unix)]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod desk;
+mod helix;
+
+use desk::{Desk, in_checkout, run};
+use support::tool;
+
+#[test]
+fn neovim() {
+    let (Some(nvim), Some(_)) = (tool("nvim"), tool("clangd")) else { return };
+    let desk = Desk::new();
+    let mut command = desk.command(nvim);
+    command.args(["-n", "-i", "NONE", "-u"]).arg(in_checkout("editors/nvim/test/init.lua"));
+    run(command.arg("-l").arg(in_checkout("editors/nvim/test/session.lua")).arg(desk.cases_file()));
+    desk.assert_fixed();
+}
+
+#[test]
+fn vscode() {
+    let (Some(code_server), Some(chromium)) = (tool("code-server"), tool("chromium")) else { return };
+    let extension = in_checkout("editors/vscode");
+    if !extension.join("node_modules").is_dir() {
+        return desk::skip("`npm ci` has not been run in editors/vscode");
+    }
+    let desk = Desk::new();
+    let mut command = desk.command("node");
+    command.arg(extension.join("test/session.mts")).args([desk.cases_file(), code_server, chromium, desk::server()]);
+    run(&mut command);
+    desk.assert_fixed();
+}

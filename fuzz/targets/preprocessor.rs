@@ -1,0 +1,15 @@
+//! The lexer, the cutting into items, directives, macros and the index of names.
+
+#![no_main]
+
+use warplens_fuzz::{before_and_after_an_edit, with_text};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    with_text(bytes, |text| {
+        before_and_after_an_edit(text, |unit| {
+            for problem in unit.problems() {
+                assert!(unit.locate(problem.span.anchor).is_some(), "`{}` stands in no file", problem.message);
+            }
+        })
+    })
+});
