@@ -12,6 +12,10 @@ end, {
   end,
 })
 
+vim.api.nvim_create_user_command('WarplensHover', function()
+  require('warplens').hover()
+end, { desc = "Show the card of the kernel or access under the cursor, without other servers' text" })
+
 vim.api.nvim_create_user_command('WarplensReport', function()
   require('warplens').open_report()
 end, { desc = "Open the report on this file's kernels in a browser" })

@@ -31,9 +31,9 @@ local function go_to(place)
   vim.api.nvim_win_set_cursor(0, { place.line, #place.before })
 end
 
-local function hover(place)
+local function hover(place, show)
   go_to(place)
-  vim.lsp.buf.hover()
+  show()
   local window = wait('hover', function()
     local id = vim.b.lsp_floating_preview
     return id and vim.api.nvim_win_is_valid(id) and id
@@ -67,7 +67,7 @@ local function work_through(case)
       return is_attached('clangd')
     end)
   end
-  assert_holds(hover(case.hover), case.hover_shows)
+  assert_holds(hover(case.hover, vim.lsp.buf.hover), case.hover_shows)
   if case.fix then
     go_to(case.finding)
     choose(case.fix.title)
@@ -83,7 +83,7 @@ local function try_commands(case)
   vim.cmd.edit(case.file)
   local function wait_for_card(gpu)
     wait('card for ' .. gpu, function()
-      return hover(case.hover):find(gpu, 1, true)
+      return hover(case.hover, vim.cmd.WarplensHover):find(gpu, 1, true)
     end)
   end
   choose('RTX 4090')

@@ -6,25 +6,34 @@ local M = {}
 ---@field name string
 ---@field arch string
 
---- Runs one of the server's commands on the current buffer. Gives nothing, and the reason, if that fails.
----@param command string
+--- Gives nothing, and the reason, if the request fails.
+---@param method string
+---@param params fun(client: vim.lsp.Client): table
 ---@return table?, string?
-local function ask(command)
+local function request(method, params)
   local client = vim.lsp.get_clients({ name = 'warplens', bufnr = 0 })[1]
   if not client then
     return nil, 'no server is attached to this buffer; see :checkhealth warplens'
   end
-  local params = { command = 'warplens.' .. command, arguments = { { uri = vim.uri_from_bufnr(0) } } }
-  local answer, failure = client:request_sync('workspace/executeCommand', params, 30000, 0)
+  local answer, failure = client:request_sync(method, params(client), 30000, 0)
   if not answer or answer.err then
-    return nil, answer and answer.err.message or failure
+    return nil, answer and answer.err.message or failure or 'the server did not answer'
   end
   return answer.result
 end
 
+--- Runs one of the server's commands on the current buffer.
+---@param command string
+---@return table?, string?
+local function ask(command)
+  return request('workspace/executeCommand', function()
+    return { command = 'warplens.' .. command, arguments = { { uri = vim.uri_from_bufnr(0) } } }
+  end)
+end
+
 ---@param reason string?
 local function complain(reason)
-  vim.notify('warplens: ' .. (reason or 'the server did not answer'), vim.log.levels.ERROR)
+  vim.notify('warplens: ' .. tostring(reason), vim.log.levels.ERROR)
 end
 
 --- For the servers that are running, and for those that start later.
@@ -69,6 +78,21 @@ function M.complete_gpu(typed)
     end
   end
   return ids
+end
+
+--- Neovim's own hover puts clangd's text first, which can push the card out of a small window.
+function M.hover()
+  local hover, failure = request('textDocument/hover', function(client)
+    return vim.lsp.util.make_position_params(0, client.offset_encoding)
+  end)
+  if hover then
+    local lines = vim.lsp.util.convert_input_to_markdown_lines(hover.contents)
+    vim.lsp.util.open_floating_preview(lines, 'markdown', { focus_id = 'warplens' })
+  elseif failure then
+    complain(failure)
+  else
+    vim.notify("warplens: put the cursor on a kernel's name, a launch or a memory access")
+  end
 end
 
 function M.open_report()
