@@ -62,7 +62,7 @@ fn survey(root: &Path, shows_ir: bool) {
     };
     let sources = folder.paths.iter().filter(is_code).filter_map(|path| folder.read(path));
     let units: Vec<Unit> = sources
-        .filter(|source| holds_gpu_code(source.text()))
+        .filter(|source| source.path().extension().is_some_and(|end| end == "cu") || holds_gpu_code(source.text()))
         .map(|source| Unit::new(source, &options, &folder))
         .collect();
     let mut work: Vec<(&Unit, Instance, &str)> = Vec::new();

@@ -40,3 +40,5 @@ pub const HELPER_TOKENS: usize = 400;
 pub const HELPER_DEPTH: usize = 4;
 /// The bytes of one source that is put together from Python strings.
 pub const EMBEDDED_BYTES: usize = 4 << 20;
+/// The steps of parsing a Python file, and again of searching it and of working out its strings.
+pub const PYTHON_STEPS: usize = 2_000_000;

@@ -4,8 +4,9 @@ use warplens_base::Span;
 use warplens_ir::{self as ir, ExprKind};
 
 use super::env::{Entity, Env, Overloads};
+use super::expr::callable;
 use super::overload::{CONVERSION, Chosen};
-use super::ty::{Kind, Missing, Ty};
+use super::ty::{Kind, Missing, Shared, Ty};
 use super::value::{Form, Value};
 use super::{Lowerer, Mode, builtin};
 use crate::symbol::{Sym, sym};
@@ -108,7 +109,14 @@ impl Lowerer<'_> {
         }
     }
 
-    fn call_method(&mut self, object: Value, member: &Segment, arguments: Vec<Value>, env: &Env, span: Span) -> Value {
+    pub(super) fn call_method(
+        &mut self,
+        object: Value,
+        member: &Segment,
+        arguments: Vec<Value>,
+        env: &Env,
+        span: Span,
+    ) -> Value {
         let explicit = member.arguments.as_ref().map(|written| self.template_arguments(written, env));
         match object.ty.class().and_then(|class| self.class_member(class, member.name)) {
             Some(Entity::Functions(methods)) => {
@@ -170,6 +178,9 @@ impl Lowerer<'_> {
             }
             (_, Kind::Class(_)) => {
                 self.call_method(callee, &Segment { name: sym!("operator()"), arguments: None }, arguments, env, span)
+            }
+            _ if let Some(overloads) = self.pointed_function(&callee) => {
+                self.call_value(callable(overloads, span), arguments, env, span)
             }
             (_, Kind::Pointer(to)) if let Kind::Function(signature) = &to.kind => {
                 let result = signature.0.clone();
@@ -268,8 +279,23 @@ impl Lowerer<'_> {
             return kernel;
         }
         let before = self.call_once(overloads, value.span);
-        let symbol = ir::Expr::new(ExprKind::Symbol(overloads.name.name()), self.repr(to), value.span);
+        let name: ir::Name = format!("&{}", self.describe(&Entity::Functions(overloads.clone()), false)).into();
+        let is_taken = self.memo.pointed.get(&name).is_some_and(|known| known != overloads);
+        let name = if is_taken { format!("{name} #{}", self.memo.pointed.len()).into() } else { name };
+        self.memo.pointed.insert(name.clone(), overloads.clone());
+        let symbol = match to.kind {
+            Kind::Bool => super::value::int(1, ir::Type::Bool, value.span),
+            _ => ir::Expr::new(ExprKind::Symbol(name), self.repr(to), value.span),
+        };
         super::value::after(before.into_iter().collect(), symbol, value.span)
+    }
+
+    /// The function that a constant pointer leads to.
+    pub(super) fn pointed_function(&mut self, pointer: &Value) -> Option<Shared<Overloads>> {
+        matches!(pointer.ty.pointee()?.kind, Kind::Function(_)).then_some(())?;
+        let address = self.rvalue(pointer.clone());
+        let ExprKind::Symbol(name) = self.evaluate(&address)?.kind else { return None };
+        self.memo.pointed.get(&name).cloned()
     }
 
     fn call_once(&mut self, overloads: &Overloads, span: Span) -> Option<ir::Stmt> {

@@ -76,6 +76,13 @@ impl Lowerer<'_> {
         bases
     }
 
+    /// Whether the class is, or is built on, one from a library that is opaque by design.
+    pub(super) fn has_library_base(&mut self, class: &Shared<Class>) -> bool {
+        let mut bases =
+            class.definition.bases.iter().filter_map(|base| self.nested(|this| this.ty(base, &class.env))?.missing());
+        super::lookup::is_library(&class.env.namespace()) || bases.any(|base| base.library)
+    }
+
     pub(super) fn class_member(&mut self, class: &Shared<Class>, name: Sym) -> Option<Entity> {
         self.steps += members(class).len() / 32;
         let decls: Vec<&Decl> =
@@ -102,18 +109,14 @@ impl Lowerer<'_> {
         let is_static = candidates.iter().all(|candidate| candidate.owner.is_none());
         for indexed in self.declarations(key).filter(|indexed| indexed.decl.shape == Shape::Definition) {
             let [Declared::Function(function)] = indexed.decl.parsed() else { continue };
-            let parameters = function.outer_template.iter().flat_map(|template| template.iter());
-            // `template <> void Box<int>::f()` serves one instantiation, which its parameters do not tell.
-            if function.outer_template.as_ref().is_none_or(|template| !template.is_empty()) {
-                let env = parameters
-                    .zip(&class.arguments)
-                    .fold(Env::inside(class), |env, (parameter, argument)| env.bind(parameter.name, argument.clone()));
-                candidates.push(Candidate {
-                    function: function.clone(),
-                    env,
-                    owner: (!is_static).then(|| class.clone()),
-                });
-            }
+            let env = match &function.outer_template {
+                Some((parameters, pattern)) => {
+                    self.match_pattern(parameters, pattern, &class.arguments, &Env::inside(class))
+                }
+                None => Some(Env::inside(class)),
+            };
+            let owner = (!is_static).then(|| class.clone());
+            candidates.extend(env.map(|env| Candidate { function: function.clone(), env, owner }));
         }
         Entity::Functions(Overloads::new(declared.name, candidates, None))
     }

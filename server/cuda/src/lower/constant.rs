@@ -18,6 +18,8 @@ enum Constant {
     Int(i64),
     Float(f64),
     Address(VarId, u64),
+    /// The address of a function, as its symbol.
+    Function(warplens_ir::Name),
     /// The scalars of a struct or an array, by offset. The rest are zero.
     Fields(Memory),
 }
@@ -83,6 +85,7 @@ fn literal(constant: Constant, ty: &Type, span: Span) -> Option<Expr> {
         Constant::Int(value) => ExprKind::Int(value),
         Constant::Float(value) => ExprKind::Float(value),
         Constant::Address(..) => return None,
+        Constant::Function(name) => ExprKind::Symbol(name),
         Constant::Fields(fields) => ExprKind::Aggregate(
             fields
                 .into_iter()
@@ -152,6 +155,7 @@ impl Machine<'_, '_> {
     fn compute(&mut self, expr: &Expr) -> Option<Constant> {
         Some(match &expr.kind {
             ExprKind::Int(value) => Constant::Int(*value),
+            ExprKind::Symbol(name) if self.lowerer.memo.pointed.contains_key(name) => Constant::Function(name.clone()),
             ExprKind::Float(value) => rounded(*value, &expr.ty)?,
             ExprKind::Load(place) => self.place(place).and_then(|(id, offset)| self.load(id, offset, &place.ty))?,
             ExprKind::AddressOf(place) => self.place(place).map(|(id, offset)| Constant::Address(id, offset))?,
@@ -179,6 +183,7 @@ impl Machine<'_, '_> {
                 Constant::Int(value) if expr.ty.is_float() => rounded(value as f64, &expr.ty)?,
                 Constant::Int(value) if !expr.ty.is_aggregate() => Constant::Int(fold::wrap(value, &expr.ty)),
                 Constant::Float(value) => rounded(value, &expr.ty)?,
+                Constant::Function(_) if expr.ty == Type::Bool => Constant::Int(1),
                 _ => return None,
             },
             ExprKind::Assign(place, value) => {
@@ -221,6 +226,9 @@ impl Machine<'_, '_> {
             (BinaryOp::Or, Constant::Int(1)) => Some(Constant::Int(1)),
             (_, Constant::Int(first)) => {
                 Some(Constant::Int(fold::wrap(fold::integers(op, first, self.int(right)?, &left.ty)?, ty)))
+            }
+            (BinaryOp::Equal | BinaryOp::NotEqual, Constant::Function(_)) if right.as_int() == Some(0) => {
+                Some(Constant::Int(i64::from(op == BinaryOp::NotEqual)))
             }
             (_, Constant::Float(first)) => {
                 let Constant::Float(second) = self.expr(right)? else { return None };

@@ -177,7 +177,7 @@ impl Lowerer<'_> {
                     None if variable.specifiers.has(Specifiers::CONSTEXPR) && ty.is_integer() => {
                         entity = Some(self.as_constant(Value::computed(value.clone(), ty.clone()), variable.name));
                     }
-                    None if !is_literal(&value) => drop(self.inputs.insert(id)),
+                    None if !is_literal(&value) => self.inputs.extend([id]),
                     None => {}
                 }
                 declare(Some(value));

@@ -73,7 +73,7 @@ impl Lowerer<'_> {
                 deduction.offer(name, Entity::Type(ty.clone()))
             }
             (TypeExpr::Named(path), Kind::Class(class)) => {
-                drop(self.nested(|this| this.deduce_class(path, class, deduction)))
+                self.nested(|this| this.deduce_class(path, class, deduction)).unwrap_or_default()
             }
             (TypeExpr::Qualified { inner, constant, volatile }, _) => {
                 let rest = Ty {

@@ -13,6 +13,7 @@ use super::Lowerer;
 use super::env::{Candidate, Entity, Env, spread};
 use super::launch::Instance;
 use super::overload::Chosen;
+use super::template::distribute;
 use super::ty::Ty;
 use super::value::Value;
 use crate::index::Indexed;
@@ -71,6 +72,20 @@ fn candidate_of(indexed: &Indexed) -> Option<Candidate> {
     })
 }
 
+/// The first causes, without what merely follows from them. What arose in the prelude stands on the kernel's name.
+fn worth_listing(mut skipped: Vec<Skipped>, kernel: Span) -> Vec<Skipped> {
+    const MOST: usize = 12;
+    let follows =
+        |skipped: &Skipped| skipped.reason.contains("a value of unknown type") || skipped.reason.contains("`a value");
+    if !skipped.iter().all(follows) {
+        skipped.retain(|skipped| !follows(skipped));
+    }
+    skipped.sort_by_key(|skipped| !skipped.reason.contains("the limit of"));
+    skipped.truncate(MOST);
+    skipped.iter_mut().filter(|skipped| skipped.span.is_built_in()).for_each(|skipped| skipped.span = kernel);
+    skipped
+}
+
 /// Of the functions that an entry reaches, what each node holds.
 struct Survey {
     live: Vec<bool>,
@@ -111,6 +126,12 @@ impl Lowerer<'_> {
             candidate_of(indexed).filter(|_| !indexed.decl.specifiers.has(Specifiers::EXTERN))?;
         let Entity::Functions(overloads) = self.lookup(function.name, &env, false) else { return None };
         let explicit = self.template_arguments(function.specialization.as_deref().unwrap_or_default(), &env);
+        // `template __global__ void k<float>(...);` gives no types to deduce from.
+        if function.is_variadic
+            && let Some(candidate) = overloads.candidates.first()
+        {
+            return self.substitute(candidate, &distribute(candidate.function.template.as_deref()?, &explicit));
+        }
         let types = self.parameter_types(&function.parameters, &env).concat();
         let stand_ins: Vec<Value> =
             types.into_iter().map(|ty| self.unknown_of("", Vec::new(), ty, function.span)).collect();
@@ -138,12 +159,8 @@ impl Lowerer<'_> {
                 .collect::<Vec<_>>()
         };
         let launch_bounds = self.launch_bounds(&function, &chosen.env);
-        let mut survey = self.survey(entry);
-        survey
-            .skipped
-            .iter_mut()
-            .filter(|skipped| skipped.span.is_built_in())
-            .for_each(|skipped| skipped.span = function.name_span);
+        let survey = self.survey(entry);
+
         Some(Kernel {
             name: function.name.name(),
             instance: instance.shown.clone(),
@@ -154,7 +171,7 @@ impl Lowerer<'_> {
             launch_bounds,
             guessed_arguments: instance.is_guessed(),
             program: self.program(entry, &survey.live),
-            skipped: survey.skipped,
+            skipped: worth_listing(survey.skipped, function.name_span),
         })
     }
 
@@ -236,7 +253,7 @@ impl Lowerer<'_> {
             visit::stmt(&self.functions[id.0 as usize].body, &mut |node| match node {
                 Node::Expr(ir::Expr { kind: ExprKind::Call(callee, _), .. }) => waiting.push_back(*callee),
                 Node::Expr(ir::Expr { kind: ExprKind::Kernel(reference), .. }) => {
-                    drop(survey.kernels.insert(reference.key.clone()))
+                    survey.kernels.extend([reference.key.clone()])
                 }
                 Node::Expr(ir::Expr { kind: ExprKind::Launch(_), .. }) => survey.launches = true,
                 // Each reason is given once, where it first arises.

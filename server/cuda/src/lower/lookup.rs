@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Lowerer;
+use super::class::members;
 use super::env::{Candidate, Entity, Env, Layer, Overloads};
 use super::known_types::known_type;
 use super::ty::{Class, Kind, Missing, Shared};
@@ -15,6 +16,10 @@ use crate::syntax::{Decl, Shape, Specifiers};
 pub fn is_library(namespace: &str) -> bool {
     let outermost = namespace.split("::").next().unwrap_or_default();
     matches!(outermost, "cub" | "hipcub" | "rocprim" | "nvcuda" | "rocwmma" | "cuda" | "thrust" | "cooperative_groups")
+}
+
+fn is_plain_alias(decl: &Decl, name: Sym) -> bool {
+    decl.shape == Shape::Alias && !decl.is_template && decl.names.contains(&name)
 }
 
 pub fn missing(name: Sym) -> Entity {
@@ -62,6 +67,12 @@ impl<'a> Lowerer<'a> {
                     .clone()
                     .filter(|_| with_arguments)
                     .or(Some(Entity::Type(Kind::Class(class.clone()).into()))),
+                // `using Reducer = Reducer<T>;` names the template outside.
+                Layer::Class(class)
+                    if with_arguments && members(class).iter().any(|decl| is_plain_alias(decl, name)) =>
+                {
+                    None
+                }
                 Layer::Class(class) => self.class_member(class, name),
                 Layer::UsingNamespace(namespace) => {
                     used.push(*namespace);
@@ -92,8 +103,9 @@ impl<'a> Lowerer<'a> {
         }
         let has_prefix = ["Block", "Warp", "BLOCK_", "WARP_"].iter().any(|prefix| name.starts_with(prefix));
         let is_wmma = name.ends_with("_sync") || name.ends_with("fragment");
-        let library =
-            searched.iter().any(|used| (has_prefix && used.ends_with("cub")) || (is_wmma && used.ends_with("wmma")));
+        let is_generator = name.starts_with("curand") || name.starts_with("hiprand");
+        let library = is_generator
+            || searched.iter().any(|used| (has_prefix && used.ends_with("cub")) || (is_wmma && used.ends_with("wmma")));
         known_type(name).map_or(Entity::Missing(Missing { name, library }), Entity::Type)
     }
 
@@ -142,7 +154,8 @@ impl<'a> Lowerer<'a> {
                     _ => None,
                 };
                 self.failures += usize::from(found.is_none() && !scope.is_symbolic());
-                found.unwrap_or_else(|| within(&ty.unqualified().to_string(), false))
+                let library = ty.class().is_some_and(|class| self.has_library_base(class));
+                found.unwrap_or_else(|| within(&ty.unqualified().to_string(), library))
             }
             _ => missing(name),
         }

@@ -72,6 +72,8 @@ struct Memo {
     bases: FxHashMap<u64, Arc<[Shared<Class>]>>,
     layouts: FxHashMap<u64, Arc<class::Layout>>,
     functions: FxHashMap<u64, (FunctionId, Ty)>,
+    /// The functions whose addresses have been taken, by the symbol that stands for each address.
+    pointed: FxHashMap<ir::Name, Shared<env::Overloads>>,
 }
 
 /// The function whose body is being lowered.

@@ -16,12 +16,17 @@ pub fn opaque(name: &str, synchronizes: bool, operands: Vec<ir::Expr>) -> ExprKi
     ExprKind::Intrinsic(Intrinsic::Opaque { name: name.into(), synchronizes, tensor_core }, operands)
 }
 
+/// The runtime, as a kernel may call it: `cudaStreamCreate`, `cudaGraphSetConditional`.
+fn is_runtime_call(name: &str) -> bool {
+    name.strip_prefix("cuda").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
+}
+
 impl Lowerer<'_> {
     /// Some operation on an object whose type has no such thing, as far as is known.
     pub(super) fn on_unknown(&mut self, object: Value, operation: &str, mut operands: Vec<Value>, span: Span) -> Value {
         let library = match &object.ty.kind {
             Kind::Unknown(missing) => missing.library.then_some(missing.name),
-            Kind::Class(class) => super::lookup::is_library(&class.env.namespace()).then_some(class.definition.name),
+            Kind::Class(class) => self.has_library_base(class).then_some(class.definition.name),
             _ => None,
         };
         let reason = match object.ty.missing() {
@@ -40,7 +45,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn unknown_call(&mut self, callee: Missing, arguments: Vec<Value>, span: Span) -> Value {
-        if !callee.library || self.mode == Mode::Host {
+        // An argument of a library's type brings in that library's functions.
+        let is_library =
+            |argument: &Value| argument.ty.pointee().unwrap_or(&argument.ty).missing().is_some_and(|ty| ty.library);
+        let is_library = callee.library || is_runtime_call(&callee.name) || arguments.first().is_some_and(is_library);
+        if !is_library || self.mode == Mode::Host {
             return self.not_called(format!("`{}` is not defined", callee.name), arguments, span);
         }
         let name = callee.name.as_str();
@@ -50,7 +59,11 @@ impl Lowerer<'_> {
             .into_iter()
             .map(|argument| self.escape(argument, takes_references, name.contains("wmma")))
             .collect();
-        self.make(opaque(name, !is_within_warp, operands), Kind::Unknown(callee).into(), span)
+        self.make(
+            opaque(name, !is_within_warp, operands),
+            Kind::Unknown(Missing { library: true, ..callee }).into(),
+            span,
+        )
     }
 
     /// A call that cannot be followed. A lambda among its arguments may still launch.

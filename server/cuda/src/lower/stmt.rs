@@ -195,8 +195,7 @@ impl Lowerer<'_> {
                 if !tests_first && condition.as_ref().and_then(ir::Expr::as_int) == Some(0) && !leaves_loop(&body) {
                     return body.kind;
                 }
-                let step = step.as_ref().map(|step| self.expr(step, &scope)).and_then(|step| self.discard(step));
-                let step = step.and_then(|step| if let StmtKind::Expr(step) = step.kind { Some(step) } else { None });
+                let step = step.as_ref().map(|step| self.expr(step, &scope)).and_then(|step| self.for_effect(step));
                 ir::Loop { head, init, condition, step, body, tests_first: *tests_first, unroll }
             }
             Control::Range(variable, range) => ir::Loop { unroll, ..self.range_loop(written, variable, range, env) },
@@ -223,6 +222,34 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The condition, the step and the element of a walk from `begin()` to `end()`.
+    fn iterate(
+        &mut self,
+        range: Value,
+        env: &Env,
+        head: Span,
+        init: &mut Vec<ir::Stmt>,
+    ) -> (ir::Expr, Option<ir::Expr>, Value) {
+        let mut hold = |this: &mut Self, value: Value, ty: Ty| {
+            let (id, value) = (this.temporary(&ty, head), this.convert(value, &ty));
+            init.push(ir::Stmt { kind: StmtKind::Declare(id, Some(value)), span: head });
+            let held = this.local_entity(sym!(""), id, ty);
+            this.entity_value(held, env, head)
+        };
+        let range = hold(self, range.clone(), range.ty.reference(false));
+        let [cursor, end] = [sym!("begin"), sym!("end")].map(|name| {
+            let bound = self.call_method(range.clone(), &ast::Segment { name, arguments: None }, Vec::new(), env, head);
+            hold(self, bound.clone(), bound.ty.decayed())
+        });
+        let condition = self.binary_values(sym!("!="), cursor.clone(), end, env, head);
+        let step = self.step_by_one(sym!("++"), cursor.clone(), false, env, head);
+        (self.convert(condition, &Ty::BOOL), self.for_effect(step), self.prefix(sym!("*"), cursor, env, head))
+    }
+
+    fn for_effect(&mut self, value: Value) -> Option<ir::Expr> {
+        if let StmtKind::Expr(effect) = self.discard(value)?.kind { Some(effect) } else { None }
+    }
+
     fn range_loop(&mut self, written: &ast::Loop, variable: &ast::Variable, range: &ast::Expr, env: &Env) -> ir::Loop {
         let (head, mut init) = (written.head, Vec::new());
         let range = self.range(range, env, &mut init);
@@ -240,6 +267,9 @@ impl Lowerer<'_> {
                 );
                 let step = self.step_by_one(sym!("++"), Value::place(counter.clone(), Ty::INT), false, env, head);
                 (condition, Some(self.rvalue(step)), self.element(range, load(counter), variable.name_span))
+            }
+            Kind::Class(ref class) if self.class_member(class, sym!("begin")).is_some() => {
+                self.iterate(range, env, head, &mut init)
             }
             _ => {
                 let reason = format!("the elements of `{}` are not known", range.ty.unqualified());

@@ -48,12 +48,10 @@ impl Lowerer<'_> {
         match (&value.form, &value.ty.kind) {
             (Form::Type, _) => Entity::Type(value.ty),
             (_, Kind::Callable(overloads)) => Entity::Functions(overloads.clone()),
+            _ if let Some(overloads) = self.pointed_function(&value) => Entity::Functions(overloads),
             _ => {
-                let name = if let ExprKind::Name(path) = &written.kind {
-                    path.last().name
-                } else {
-                    Sym::new(&format!("?{}", written.span.start))
-                };
+                let unnamed = || Sym::new(&format!("?{}", written.span.start));
+                let name = if let ExprKind::Name(path) = &written.kind { path.last().name } else { unnamed() };
                 self.as_constant(value, name)
             }
         }
@@ -215,27 +213,44 @@ impl Lowerer<'_> {
             all.iter().filter(|(_, pattern)| pattern.is_none()).map(|(parameters, _)| *parameters).collect();
         let parameters = all[primary].0;
         let (scope, arguments) = self.bind_parameters(parameters, &distribute(parameters, given), &defaults, env)?;
-        let (arguments, failures) = (spread(&arguments), self.failures);
+        let arguments = spread(&arguments);
         let mut best = (primary, scope, 0);
         for (index, &(parameters, pattern)) in all.iter().enumerate() {
             let Some(pattern) = pattern else { continue };
-            let mut deduction = Deduction::new(parameters, Vec::new(), env);
-            self.deduce_arguments(pattern, &arguments, &mut deduction);
-            let before = self.failures;
-            let Some((scope, _)) = self.bind_parameters(parameters, &deduction.found, &[], env) else { continue };
-            let expected = self.template_arguments(pattern, &scope);
-            let fits = arguments
-                .get(..expected.len())
-                .is_some_and(|actual| fingerprint_all(actual) == fingerprint_all(&expected));
-            let is_whole =
-                expected.len() == arguments.len() || !all[primary].0.iter().any(|parameter| parameter.is_pack);
             let rank = 1000 + pattern.iter().map(specificity).sum::<usize>() * 4 - parameters.len().min(100);
-            if fits && is_whole && self.failures == before && rank >= best.2 {
+            let has_pack = all[primary].0.iter().any(|parameter| parameter.is_pack);
+            let is_short = has_pack
+                && pattern.len() != arguments.len()
+                && !pattern.iter().any(|one| matches!(one.kind, ExprKind::Expand(..)));
+            if rank >= best.2
+                && !is_short
+                && let Some(scope) = self.match_pattern(parameters, pattern, &arguments, env)
+            {
                 best = (index, scope, rank);
             }
         }
-        self.failures = failures;
         Some((best.0, best.1, arguments))
+    }
+
+    /// The scope in which a specialisation's arguments are these, if there is one.
+    pub(super) fn match_pattern(
+        &mut self,
+        parameters: &[TemplateParameter],
+        pattern: &[ast::Expr],
+        arguments: &[Entity],
+        env: &Env,
+    ) -> Option<Env> {
+        let (mut deduction, failures) = (Deduction::new(parameters, Vec::new(), env), self.failures);
+        self.deduce_arguments(pattern, arguments, &mut deduction);
+        let scope =
+            self.bind_parameters(parameters, &deduction.found, &[], env).map(|(scope, _)| scope).filter(|scope| {
+                let expected = self.template_arguments(pattern, scope);
+                arguments
+                    .get(..expected.len())
+                    .is_some_and(|actual| fingerprint_all(actual) == fingerprint_all(&expected))
+            });
+        let is_sound = std::mem::replace(&mut self.failures, failures) == failures;
+        scope.filter(|_| is_sound)
     }
 
     /// A template argument as C++. With `mark`, one that is not known ends in `?`.

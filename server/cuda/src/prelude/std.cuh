@@ -78,6 +78,21 @@ template <class T, size_t N> struct array {
 };
 template <class A, class B> struct pair { A first; B second; };
 template <class A, class B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
+template <class... T> struct tuple {};
+template <class A> struct tuple<A> { A a; };
+template <class A, class B> struct tuple<A, B> { A a; B b; };
+template <class A, class B, class C> struct tuple<A, B, C> { A a; B b; C c; };
+template <class A, class B, class C, class D> struct tuple<A, B, C, D> { A a; B b; C c; D d; };
+template <class A, class B, class C, class D, class E> struct tuple<A, B, C, D, E> { A a; B b; C c; D d; E e; };
+template <class... T> constexpr tuple<T...> make_tuple(T... values) { return {values...}; }
+template <size_t I, class... T> constexpr auto& get(const tuple<T...>& t) {
+  if (I == 0) return t.a; else if (I == 1) return t.b; else if (I == 2) return t.c; else if (I == 3) return t.d; else return t.e;
+}
+template <size_t I, class A, class B> constexpr auto& get(const pair<A, B>& p) { if (I == 0) return p.first; else return p.second; }
+template <size_t Bytes, size_t Align = 16> struct aligned_storage { struct alignas(Align) type { unsigned char bytes[Bytes]; }; };
+template <size_t Bytes, size_t Align = 16> using aligned_storage_t = typename aligned_storage<Bytes, Align>::type;
+template <class T = void> struct plus { template <class A> constexpr A operator()(A a, A b) const { return a + b; } };
+template <class T = void> struct multiplies { template <class A> constexpr A operator()(A a, A b) const { return a * b; } };
 template <class T, T... Values> struct integer_sequence { static constexpr size_t size() { return sizeof...(Values); } };
 template <size_t... Values> using index_sequence = integer_sequence<size_t, Values...>;
 template <class T, T N, T... Values> struct __count : __count<T, N - 1, N - 1, Values...> {};

@@ -44,6 +44,11 @@
 #define THO_DISPATCH_CASE AT_DISPATCH_CASE
 #define THO_PRIVATE_CASE_TYPE_USING_HINT AT_PRIVATE_CASE_TYPE_USING_HINT
 
+template <class T> T WARP_SHFL(T value, int lane, int width = 32, unsigned mask = 0) { return __shfl(value, lane, width); }
+template <class T> T WARP_SHFL_UP(T value, int lane, int width = 32, unsigned mask = 0) { return __shfl_up(value, lane, width); }
+template <class T> T WARP_SHFL_DOWN(T value, int lane, int width = 32, unsigned mask = 0) { return __shfl_down(value, lane, width); }
+template <class T> T WARP_SHFL_XOR(T value, int lane, int width = 32, unsigned mask = 0) { return __shfl_xor(value, lane, width); }
+
 namespace c10 {
 
 using Half = half;
@@ -71,6 +76,12 @@ template <ScalarType Type> using ScalarTypeToCPPTypeT = typename ScalarTypeToCPP
 namespace at {
 
 using namespace c10;
+using std::numeric_limits;
+struct PhiloxCudaState { uint64_t seed, offset; unsigned within_graph; bool captured; };
+namespace cuda::philox {
+std::tuple<uint64_t, uint64_t> unpack(PhiloxCudaState state) { return {state.seed, state.offset}; }
+}
+namespace native::memory { template <class T, int N> struct alignas(sizeof(T) * N) aligned_vector { T val[N]; }; }
 template <class T> using opmath_type = std::conditional_t<(sizeof(T) < 4), float, T>;
 template <class T, bool OnDevice> using acc_type = std::conditional_t<std::is_integral_v<T>, int64_t, opmath_type<T>>;
 template <class T> struct DefaultPtrTraits {};

@@ -239,8 +239,8 @@ pub struct Function {
     pub span: Span,
     /// With one more parameter for each `auto` among the function's own.
     pub template: Option<Template>,
-    /// The class's parameters, in a method that is defined outside its class template.
-    pub outer_template: Option<Template>,
+    /// In a method that is defined outside its class template: the class's parameters, and the arguments after its name.
+    pub outer_template: Option<(Template, Arc<[Expr]>)>,
     /// `<float>` in a specialisation or an explicit instantiation.
     pub specialization: Option<Arc<[Expr]>>,
     pub result: TypeExpr,

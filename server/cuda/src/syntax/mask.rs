@@ -125,7 +125,8 @@ impl Masker<'_> {
             | "thread_local" | "__restrict__" | "__restrict" | "__grid_constant__" | "__extension__" | "__cdecl"
             | "__stdcall" => self.hide(token, &[]),
             "restrict" if self.previous() == "*" => self.hide(token, &[]),
-            "override" | "final" if matches!(next, "{" | ";" | ":") && self.out.last().is_some_and(|last| last.is_name() || last.is(")") || last.is("const")) => {}
+            "override" | "final" if matches!(next, "{" | ";") && matches!(self.previous(), ")" | "const") => {}
+            "final" if matches!(next, "{" | ":") && self.out.iter().rev().take(2).any(|token| token.is("struct") || token.is("class")) => {}
             "__launch_bounds__" | "__align__" | "__builtin_align__" | "alignas" | "__attribute__" | "__declspec"
             | "__cluster_dims__" | "__maxnreg__" | "noexcept" | "_Pragma" | "__pragma" | "static_assert"
             | token::UNROLL => return self.with_arguments(index),
@@ -226,7 +227,13 @@ impl Masker<'_> {
                 ":" | "::" | "," if !matches!(self.previous(), "," | "(") => {
                     self.push(token.respelt(",", TokenKind::Punctuation))
                 }
-                _ if token.kind == TokenKind::String => self.string(token),
+                _ if token.kind == TokenKind::String => {
+                    // nvcc lets the comma between operands be left out.
+                    if self.previous() == ")" {
+                        self.push(token.respelt(",", TokenKind::Punctuation));
+                    }
+                    self.string(token);
+                }
                 _ => {}
             }
             at = last + 1;

@@ -65,6 +65,10 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
                 out.write("( sizeof", origin);
             }
             ")" if wrapped.pop_if(|close| *close == index).is_some() => out.write(") )", origin),
+            "(" | "[" if renderer.before(index, 1) == "operator" => {
+                out.write(if token.is("(") { "()" } else { "[]" }, origin)
+            }
+            ")" | "]" if renderer.before(index, 2) == "operator" => {}
             "<" if renderer.is_comparison(index) => out.write("<=", origin),
             // The grammar wants a name in `T* = nullptr`, and a type in the default argument `= {}`.
             "*" if next == "=" && renderer.before(index, 1) != "operator" => out.write("* x", origin),
@@ -94,6 +98,11 @@ fn spelling(token: &Tok) -> &'static str {
     }
 }
 
+/// A template may itself be an argument: `reduce<Max, float>`.
+fn may_be_argument(previous: &str, next: &Tok) -> bool {
+    matches!(previous, "<" | ",") && matches!(next.text(), "," | ">" | ">>")
+}
+
 impl Renderer {
     fn new(tokens: Vec<Tok>) -> Renderer {
         let (mut partners, mut open) = (vec![tokens.len(); tokens.len()], Vec::new());
@@ -116,7 +125,10 @@ impl Renderer {
                 types.insert(token.sym);
             } else if next.is_name() || previous == "const" && matches!(next.text(), "*" | "&") {
                 types.insert(token.sym);
-            } else if previous != "::" && !matches!(next.text(), "<" | "(" | "::" | "{" | "*" | "&") {
+            } else if previous != "::"
+                && !matches!(next.text(), "<" | "(" | "::" | "{" | "*" | "&")
+                && !may_be_argument(previous, next)
+            {
                 plain.insert(token.sym);
             }
         }

@@ -230,9 +230,9 @@ impl Converter<'_> {
         let path = declarator.name.map(|name| self.path(name));
         let (name, specialization) =
             path.as_ref().map_or((sym!(""), None), |path| (path.last().name, path.last().arguments.clone()));
-        let in_template =
-            path.is_some_and(|path| path.segments.iter().rev().skip(1).any(|scope| scope.arguments.is_some()));
-        let (outer, own) = templates.split_at(usize::from(in_template).min(templates.len()));
+        let outer_arguments =
+            path.and_then(|path| path.segments.into_iter().rev().skip(1).find_map(|scope| scope.arguments));
+        let (outer, own) = templates.split_at(usize::from(outer_arguments.is_some()).min(templates.len()));
         let list = declarator.function.and_then(|function| function.get("parameters"));
         let head_end = list.map_or(node.first, |list| list.first);
         let body = node.get("body");
@@ -240,7 +240,7 @@ impl Converter<'_> {
             |word: &&str| !matches!(*word, "typename" | "__attribute__" | "__launch_bounds__" | "__global__");
         let mut function = Function {
             template: own.last().cloned(),
-            outer_template: outer.first().cloned(),
+            outer_template: outer_arguments.map(|arguments| (outer.first().cloned().unwrap_or_default(), arguments)),
             specialization,
             is_variadic: list.is_some_and(|list| self.tokens[list.last.max(1) - 1].is("...")),
             is_const: declarator.function.is_some_and(|function| function.of_kind("type_qualifier").is_some()),
