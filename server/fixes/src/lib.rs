@@ -1,3 +1,29 @@
-//! The quick fixes.
+//! The quick fixes: preconditions proven on the IR and its symbolic run, then edits of the source text.
+//!
+//! ```text
+//! proof (what the kernel does) + text (how it is written) -> rewrite (shared steps) -> fix (one for each id)
+//! ```
+//!
+//! A fix answers for keeping the kernel's results. Whether its candidate also repairs the finding, and adds no other,
+//! is for the caller to check by analysing the result.
 //!
 //! Internal to warplens: this crate has no stable API.
+
+/// Refuses, with a reason in words for the user, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($reason:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($reason)+));
+        }
+    };
+}
+
+mod fix;
+mod proof;
+mod rewrite;
+mod subject;
+mod text;
+
+pub use fix::{candidates, fixes_for};
+pub use subject::{Candidate, Edit, Gain, Item, Result, Run, Subject, View};

@@ -1,17 +1,91 @@
 //! Builds the fixes for a finding, and offers those that hold up when their result is analysed.
 
-use warplens_base::Rule;
+mod check;
+mod view;
 
-use crate::{Diagnostic, Engine, Offers};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-/// The ids of the fixes that may repair a rule's findings.
-pub fn fixes_for(_rule: Rule) -> &'static [&'static str] {
-    &[]
-}
+pub use warplens_fixes::fixes_for;
+use warplens_fixes::{Subject, candidates};
+
+use crate::{Analysis, Diagnostic, Engine, Fix, Offers, Refusal, Request, Run};
+use check::Trial;
+use view::Surroundings;
 
 impl Engine {
     /// The finding must come from this engine's present texts. With `only`, no other fix is built.
-    pub fn offers(&self, _finding: &Diagnostic, _only: Option<&str>) -> Offers {
-        Offers::default()
+    pub fn offers(&self, finding: &Diagnostic, only: Option<&str>) -> Offers {
+        let mut ids =
+            fixes_for(finding.rule).iter().copied().filter(|&id| only.is_none_or(|only| only == id)).peekable();
+        let (Some(worst), Some(_)) = (finding.runs.first(), ids.peek()) else { return Offers::default() };
+        let paths = [worst.name.path().to_owned()];
+        let before = self.analyze_kernel(&paths, worst);
+        let runs = runs_of(&before, worst);
+        let mut offers = Offers::default();
+        let view = match Surroundings::new(self, &before, &runs) {
+            Ok(view) => view,
+            Err(reason) => {
+                return Offers { refusals: ids.map(|id| Refusal { id, reason: reason.clone() }).collect(), ..offers };
+            }
+        };
+        let subject = Subject {
+            span: finding.span,
+            runs: runs.iter().map(|run| as_subject(run)).collect(),
+            gpu: worst.gpu(),
+            view: &view,
+        };
+        let trial = Trial::new(self, finding, &before, &paths);
+        for id in ids {
+            match best(id, &subject, &view, &trial) {
+                Ok(fix) => offers.fixes.push(fix),
+                Err(reason) => offers.refusals.push(Refusal { id, reason }),
+            }
+        }
+        offers
     }
+
+    /// One kernel under every launch of it, in any file.
+    fn analyze_kernel(&self, paths: &[PathBuf], run: &Run) -> Analysis {
+        self.analyze(&Request { kernel: Some(&run.kernel.name), every_launch: true, ..Request::new(paths) })
+    }
+}
+
+/// Every run of the kernel, the finding's own first.
+fn runs_of<'a>(analysis: &'a Analysis, worst: &'a Arc<Run>) -> Vec<&'a Run> {
+    let same = analysis.runs.iter().filter(|run| run.is_same_kernel(worst));
+    let has_launches = same.clone().any(|run| run.launch.is_some());
+    let is_repeat = |run: &Run| {
+        let launch = |run: &Run| run.launch.as_ref().map(|site| site.launch.span);
+        run.kernel.instance == worst.kernel.instance && run.shape == worst.shape && launch(run) == launch(worst)
+    };
+    let own = Some(worst).filter(|worst| worst.launch.is_some() || !has_launches);
+    own.into_iter().chain(same.filter(|run| !is_repeat(run))).map(|run| &**run).collect()
+}
+
+fn as_subject(run: &Run) -> warplens_fixes::Run<'_> {
+    warplens_fixes::Run {
+        kernel: &run.kernel,
+        shape: &run.shape,
+        facts: run.facts(),
+        launch: run.launch.as_ref().map(|site| &*site.launch),
+    }
+}
+
+/// The first candidate that holds up, or else what was wrong with the first.
+fn best(id: &'static str, subject: &Subject, view: &Surroundings, trial: &Trial) -> Result<Fix, String> {
+    let mut reason = None;
+    for candidate in candidates(id, subject)? {
+        let placed = view.place(&candidate.edits).map(|edits| Fix {
+            id,
+            title: candidate.title,
+            assumes: candidate.assumes,
+            edits,
+        });
+        match placed.and_then(|fix| trial.check(fix, candidate.gain)) {
+            Ok(fix) => return Ok(fix),
+            Err(why) => reason = reason.or(Some(why)),
+        }
+    }
+    Err(reason.unwrap_or_default())
 }

@@ -1,0 +1,98 @@
+//! `add-barrier`: puts `__syncthreads()` between the two sides of a race, where every thread of the block comes by.
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{Expr, ExprKind, Stmt, StmtKind, Type};
+
+use super::successes;
+use crate::proof::{Body, Probes, general_shapes, tree};
+use crate::rewrite::restate;
+use crate::{Candidate, Gain, Result, Subject};
+
+const APART: &str =
+    "not every thread of the block passes between the two accesses, so a barrier there would be divergent";
+
+#[derive(Clone, Copy)]
+struct Spot<'a> {
+    stmt: &'a Stmt,
+    is_after: bool,
+}
+
+pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let run = subject.first();
+    let race = run.facts.races.iter().find(|race| race.later.span == subject.span).ok_or("the race is not known")?;
+    let body = Body::new(run.kernel, subject.view)?;
+    let [earlier, later] = [&race.earlier, &race.later].map(|touch| touch.calls.first().copied().unwrap_or(touch.span));
+    let usable = |spots: Vec<Spot<'_>>| spots.into_iter().position(|spot| is_uniform(subject, &body, spot));
+    let (between, ends) = (spots_between(&body, earlier, later), loop_ends(&body, earlier, later));
+    let obstacle = match (between.is_empty() && ends.is_empty(), race.later.calls.is_empty()) {
+        (true, true) => "one statement makes both accesses; read into a variable, then add a barrier, then write",
+        (true, false) => "both accesses are in a function, whose other callers may not bring every thread",
+        _ => APART,
+    };
+    let [between, end] = [between, ends].map(|spots| usable(spots.clone()).map(|at| spots[at]));
+    let singles = if race.across_rounds { [end, between] } else { [between, end] };
+    let choices = singles.into_iter().flatten().map(|spot| vec![spot]).chain(between.zip(end).map(|(a, b)| vec![a, b]));
+    successes(choices.map(|spots| Ok(candidate(&body, &spots))), obstacle)
+}
+
+/// The gaps from the earlier access to the later one in the innermost block that holds both, the last first.
+fn spots_between<'a>(body: &Body<'a>, earlier: Span, later: Span) -> Vec<Spot<'a>> {
+    let common =
+        body.path_to(later).into_iter().rfind(|stmt| stmt.span.contains(earlier)).filter(|stmt| tree::is_block(stmt));
+    let gaps = common
+        .into_iter()
+        .flat_map(tree::statements)
+        .filter(|stmt| earlier.end <= stmt.span.start && stmt.span.start <= later.start);
+    gaps.rev().map(|stmt| Spot { stmt, is_after: false }).collect()
+}
+
+/// The end of each loop that holds both, the innermost first.
+fn loop_ends<'a>(body: &Body<'a>, earlier: Span, later: Span) -> Vec<Spot<'a>> {
+    let last_statement = |stmt: &'a Stmt| match &stmt.kind {
+        StmtKind::Loop(repeat) if stmt.span.contains(earlier) => tree::statements(&repeat.body).last(),
+        _ => None,
+    };
+    body.path_to(later).into_iter().rev().filter_map(last_statement).map(|stmt| Spot { stmt, is_after: true }).collect()
+}
+
+fn is_uniform(subject: &Subject, body: &Body, spot: Spot) -> bool {
+    let jumps = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Break | StmtKind::Continue);
+    let may_leave =
+        spot.is_after && (body.effects(Node::Stmt(spot.stmt)).returns || tree::all_statements(spot.stmt).any(jumps));
+    let mut probes = Probes::default();
+    let probe = probes.add(spot.stmt, &Expr::new(ExprKind::Int(0), Type::INT, spot.stmt.span));
+    let holds_for = |run: &crate::Run| {
+        general_shapes(*run).iter().all(|shape| {
+            let observed = probes.run(run.kernel, shape, subject.gpu);
+            observed.is_ok_and(|observed| {
+                observed.contexts(probe).all(|context| observed.is_reached_together(context, |_| false))
+            })
+        })
+    };
+    !may_leave && body.is_spelled_out(spot.stmt) && subject.runs.iter().all(holds_for)
+}
+
+fn candidate(body: &Body, spots: &[Spot]) -> Candidate {
+    let mut edits = Vec::new();
+    for &Spot { stmt, is_after } in spots {
+        restate(body, &mut edits, [stmt, stmt], |writer, original| {
+            if is_after {
+                original(writer);
+            }
+            writer.line("__syncthreads();");
+            if !is_after {
+                original(writer);
+            }
+        });
+    }
+    let place = |spot: &Spot| {
+        if spot.is_after {
+            "at the end of the loop".into()
+        } else {
+            format!("before line {}", body.code.line_number(spot.stmt.span))
+        }
+    };
+    let title = format!("Add `__syncthreads()` {}", spots.iter().map(place).collect::<Vec<String>>().join(" and "));
+    Candidate { title, assumes: Vec::new(), gain: Gain::Finding, edits }
+}

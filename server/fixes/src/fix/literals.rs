@@ -1,0 +1,85 @@
+//! `float-literals`: makes floats of the literals that pull float arithmetic into double precision.
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{ExprKind, Function, Type};
+
+use crate::proof::tree;
+use crate::text::{Code, listed};
+use crate::{Candidate, Edit, Gain, Result, Subject};
+
+pub fn candidate(subject: &Subject) -> Result<Candidate> {
+    let run = subject.first();
+    let holds =
+        |promotion: &&warplens_warp::Promotion| promotion.literals.iter().any(|literal| literal.0 == subject.span);
+    let promotion = run.facts.promotions.iter().find(holds).ok_or("the literal is not known")?;
+    let (mut edits, mut texts) = (Vec::new(), Vec::new());
+    let mut assumes = vec!["single precision is enough for this arithmetic".to_owned()];
+    for &(span, value) in &promotion.literals {
+        let function =
+            tree::function_at(&run.kernel.program, span).ok_or("the literal stands outside the kernel's functions")?;
+        let code = Code::up_to(subject.view, function.body.span)?;
+        let (text, rounded) = (code.of(span), value as f32);
+        ensure!(value == 0.0 || rounded.is_normal(), "`{text}` is outside the range of a float");
+        // A template's double instances must keep all their digits.
+        let generic = if f64::from(rounded) == value { None } else { type_parameter(subject, &code, function, span)? };
+        assumes.extend(generic.iter().map(|name| format!("`{name}` is always a floating-point type")));
+        edits.push(rewrite(&code, function, span, generic.as_deref())?);
+        texts.push(text.to_owned());
+    }
+    for list in [&mut assumes, &mut texts] {
+        let mut seen = std::collections::HashSet::new();
+        list.retain(|text| seen.insert(text.clone()));
+    }
+    let title = match texts.len() {
+        1..=3 => format!("Compute with {} in single precision", listed(&texts, "and")),
+        count => format!("Compute with {count} literals in single precision"),
+    };
+    Ok(Candidate { title, assumes, gain: Gain::Finding, edits })
+}
+
+fn rewrite(code: &Code, function: &Function, span: Span, generic: Option<&str>) -> Result<Edit> {
+    let (range, text) = (code.range(span), code.of(span));
+    if code.is_macro(&range) {
+        // The definition may serve double code too, so only this use is converted.
+        let mut parts = tree::expressions(Node::Stmt(&function.body)).filter(|expr| expr.span == span);
+        let is_constant =
+            parts.all(|expr| matches!(expr.kind, ExprKind::Float(_) | ExprKind::Cast(_) | ExprKind::Unary(..)));
+        ensure!(is_constant, "the literal stands in the body of the macro `{}`", code.word_after(range.start));
+    }
+    let number =
+        code.tokens_in(range.clone()).iter().filter(|token| !matches!(code.word(token), "(" | ")" | "-" | "+"));
+    Ok(match (generic, &number.collect::<Vec<_>>()[..]) {
+        (None, [only]) if only.kind == warplens_cuda::TokenKind::Number => code.insert(only.end, "f"),
+        _ => code.replace(range, format!("{}({text})", generic.unwrap_or("float"))),
+    })
+}
+
+/// The template parameter that is `float` here, and that the literal's statement computes in.
+fn type_parameter(subject: &Subject, code: &Code, function: &Function, span: Span) -> Result<Option<String>> {
+    let head = code.tokens_in(0..code.range(function.span).start);
+    let mut parameters =
+        head.windows(2).filter(|two| matches!(code.word(&two[0]), "class" | "typename")).map(|two| code.word(&two[1]));
+    let statement = tree::path_to(&function.body, span).last().map_or(span, |stmt| stmt.span);
+    let types_of = |name: &str, run: &crate::Run| {
+        let program = &run.kernel.program;
+        let is_generic = |spelling: &str| {
+            spelling.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+        };
+        let places = program.functions.iter().flat_map(|function| tree::places(Node::Stmt(&function.body)));
+        let values = places
+            .filter(|place| statement.contains(place.span) && place.ty != Type::Pointer && !place.ty.is_aggregate());
+        let generic = values
+            .filter(|place| tree::base_variable(place).is_some_and(|id| is_generic(&program.variable(id).spelling)));
+        generic.map(|place| place.ty.clone()).collect::<Vec<_>>()
+    };
+    let Some(name) = parameters.find(|name| types_of(name, &subject.first()).contains(&Type::FLOAT)) else {
+        return Ok(None);
+    };
+    let mut all = subject.runs.iter().flat_map(|run| types_of(name, run));
+    ensure!(
+        all.all(|ty| ty == Type::FLOAT || ty == Type::DOUBLE),
+        "`{name}` is `float` here, but a narrower or an integer type elsewhere"
+    );
+    Ok(Some(name.to_owned()))
+}

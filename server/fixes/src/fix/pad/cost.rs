@@ -1,0 +1,168 @@
+//! What an array's accesses cost under a padding, which is tried on a copy of the kernel's IR.
+
+use std::sync::Arc;
+
+use warplens_gpu::Gpu;
+use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Stmt, StmtKind, Type, VarId};
+use warplens_warp::trace::Trace;
+use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
+
+use super::Array;
+
+/// The widest load that the compiler makes of neighbouring elements.
+const VECTOR_BYTES: u32 = 16;
+
+/// The shared-memory passes that a warp spends on the array. A flat array is padded after every `pitch` elements.
+pub(super) fn passes(gpu: &Gpu, array: &Array, pitch: Option<u64>, padding: u64) -> f64 {
+    let kernel = padded(array, pitch, padding);
+    let (facts, mut trace) = (analyze(&kernel, array.run.shape, gpu), trace(&kernel, array.run.shape, gpu));
+    let spans: Vec<_> = trace
+        .accesses()
+        .filter(|(_, _, access)| trace.buffer(access).variable == Some(array.id))
+        .map(|(_, event, _)| event.span)
+        .collect();
+    let own = facts.accesses.iter().filter(|access| access.space == Space::Shared && spans.contains(&access.span));
+    let cost_of = |(access, cost): (&Access, &Cost)| {
+        let per_request = if is_widened(&mut trace, access) { widened(gpu, access, cost) } else { cost.per_request };
+        access.requests * per_request
+    };
+    own.filter_map(|access| Some((access, access.cost.as_ref().ok()?))).map(cost_of).sum()
+}
+
+/// Whether a loop of known length reads along an aligned row, which the compiler unrolls into 16-byte loads.
+fn is_widened(trace: &mut Trace, access: &Access) -> bool {
+    let found = trace
+        .accesses()
+        .find(|(_, event, own)| event.span == access.span && own.kind == AccessKind::Load && !own.volatile);
+    let Some((offset, Some(id))) = found.map(|(_, event, own)| (own.offset, event.context.loops.last().copied()))
+    else {
+        return false;
+    };
+    let (record, arena) = (&trace.loops[id as usize], &mut trace.arena);
+    let bytes = record.trips.and_then(|trips| arena.as_int(trips)).map(|trips| trips * i64::from(access.bytes));
+    let is_aligned = |bytes: i64| bytes % i64::from(VECTOR_BYTES) == 0;
+    let along_row =
+        arena.linear_in(offset, record.counter).filter(|&(step, _)| arena.as_int(step) == Some(access.bytes.into()));
+    access.kind == AccessKind::Load
+        && bytes.is_some_and(is_aligned)
+        && along_row.is_some_and(|(_, start)| is_aligned(arena.divisor(start)))
+}
+
+fn widened(gpu: &Gpu, access: &Access, cost: &Cost) -> f64 {
+    let active =
+        cost.picture.iter().enumerate().fold(0, |mask, (lane, address)| mask | u64::from(address.is_some()) << lane);
+    let addresses: Vec<i64> =
+        cost.picture.iter().map(|address| address.unwrap_or(0) & !i64::from(VECTOR_BYTES - 1)).collect();
+    f64::from(gpu.shared_cost(&addresses, active, VECTOR_BYTES, false).count * access.bytes) / f64::from(VECTOR_BYTES)
+}
+
+pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel {
+    let mut kernel = array.run.kernel.clone();
+    let pad = Pad { id: array.id, pitch, padding };
+    let variable = &mut kernel.program.variables[array.id.0 as usize];
+    variable.ty = pad.ty(&variable.ty);
+    kernel.program.functions.iter_mut().for_each(|function| pad.stmt(&mut function.body));
+    kernel
+}
+
+struct Pad {
+    id: VarId,
+    pitch: Option<u64>,
+    padding: u64,
+}
+
+impl Pad {
+    fn ty(&self, ty: &Type) -> Type {
+        match ty {
+            Type::Array(row, length) if matches!(**row, Type::Array(..)) => {
+                Type::Array(Arc::new(self.ty(row)), *length)
+            }
+            Type::Array(element, Some(length)) => {
+                Type::Array(element.clone(), Some(length + self.padding * self.pitch.map_or(1, |pitch| length / pitch)))
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Says whether the place is the array or one of its rows.
+    fn place(&self, place: &mut Place) -> bool {
+        let is_own = match &mut place.kind {
+            PlaceKind::Var(id) => *id == self.id,
+            PlaceKind::Deref(pointer) => {
+                self.expr(pointer);
+                false
+            }
+            PlaceKind::Field(whole, _) => {
+                self.place(whole);
+                false
+            }
+            PlaceKind::Index(array, index) => {
+                self.expr(index);
+                let is_own = self.place(array);
+                if let Some(pitch) = self.pitch.filter(|_| is_own) {
+                    let make = |kind| Expr::new(kind, index.ty.clone(), index.span);
+                    let binary =
+                        |op, left: Expr, right: Expr| make(ExprKind::Binary(op, Box::new(left), Box::new(right)));
+                    let row = binary(BinaryOp::Div, index.clone(), make(ExprKind::Int(pitch as i64)));
+                    *index = binary(
+                        BinaryOp::Add,
+                        index.clone(),
+                        binary(BinaryOp::Mul, row, make(ExprKind::Int(self.padding as i64))),
+                    );
+                }
+                is_own
+            }
+        };
+        if is_own {
+            place.ty = self.ty(&place.ty);
+        }
+        is_own
+    }
+
+    fn expr(&self, expr: &mut Expr) {
+        match &mut expr.kind {
+            ExprKind::Load(place) | ExprKind::AddressOf(place) => drop(self.place(place)),
+            ExprKind::Assign(place, value) | ExprKind::Update { place, value, .. } => {
+                self.place(place);
+                self.expr(value);
+            }
+            ExprKind::Unary(_, operand) | ExprKind::Cast(operand) | ExprKind::Extract(operand, _) => self.expr(operand),
+            ExprKind::Binary(_, left, right) | ExprKind::Offset { pointer: left, index: right, .. } => {
+                [left, right].into_iter().for_each(|side| self.expr(side))
+            }
+            ExprKind::Select { condition, yes, no } => {
+                [condition, yes, no].into_iter().for_each(|part| self.expr(part))
+            }
+            ExprKind::Aggregate(fields) => fields.iter_mut().for_each(|field| self.expr(&mut field.1)),
+            ExprKind::Call(_, operands) | ExprKind::Intrinsic(_, operands) | ExprKind::Unknown(_, operands) => {
+                operands.iter_mut().for_each(|operand| self.expr(operand))
+            }
+            ExprKind::Sequence(before, value) => {
+                before.iter_mut().for_each(|stmt| self.stmt(stmt));
+                self.expr(value);
+            }
+            _ => {}
+        }
+    }
+
+    fn stmt(&self, stmt: &mut Stmt) {
+        let (values, inner): (Vec<&mut Expr>, Vec<&mut Stmt>) = match &mut stmt.kind {
+            StmtKind::Declare(_, value) | StmtKind::Return(value) => (value.iter_mut().collect(), Vec::new()),
+            StmtKind::Expr(value) => (vec![value], Vec::new()),
+            StmtKind::Block(body) => (Vec::new(), body.iter_mut().collect()),
+            StmtKind::If { condition, yes, no, .. } => {
+                (vec![condition], [&mut **yes].into_iter().chain(no.as_deref_mut()).collect())
+            }
+            StmtKind::Switch { value, cases, .. } => {
+                (vec![value], cases.iter_mut().flat_map(|case| &mut case.body).collect())
+            }
+            StmtKind::Loop(repeat) => (
+                repeat.condition.iter_mut().chain(&mut repeat.step).collect(),
+                repeat.init.iter_mut().chain([&mut repeat.body]).collect(),
+            ),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Unknown { .. } => return,
+        };
+        values.into_iter().for_each(|value| self.expr(value));
+        inner.into_iter().for_each(|stmt| self.stmt(stmt));
+    }
+}

@@ -1,0 +1,176 @@
+//! `pad-shared-array`: finds the padding that costs least over all of an array's accesses, in every run.
+
+mod cost;
+mod flat;
+mod rows;
+
+use std::ops::Range;
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{Function, Place, PlaceKind, Storage, Type, VarId, Variable};
+use warplens_warp::{Space, trace};
+
+use crate::proof::tree;
+use crate::text::{Binding, Code};
+use crate::{Candidate, Edit, Gain, Result, Run, Subject};
+
+/// More than the banks hold only repeats a smaller padding.
+const MOST_BYTES: u64 = 128;
+const MOST_CANDIDATES: usize = 3;
+
+/// The array in one run, and the function that declares it.
+struct Array<'a> {
+    run: Run<'a>,
+    id: VarId,
+    variable: &'a Variable,
+    function: &'a Function,
+}
+
+pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let declared = declaration(subject)?;
+    let arrays: Vec<Array> = subject.runs.iter().filter_map(|&run| Array::find(run, declared)).collect();
+    let array = arrays.first().ok_or("the array is declared outside a function, where other kernels may use it")?;
+    let (code, name) = (Code::up_to(subject.view, array.function.body.span)?, &array.variable.name);
+    let extent = last_extent(&code, array)?;
+    require_all_uses_seen(&code, array)?;
+
+    let flat = if array.rank() == 1 { Some(flat::Plan::new(subject, &code, &arrays)?) } else { None };
+    let mut unit = 1;
+    for array in arrays.iter().filter(|_| flat.is_none()) {
+        unit = unit.max(rows::smallest_step(subject, array)?);
+    }
+    let size = array.variable.ty.element().size().ok_or("the size of the array's elements is not known")?;
+    let pitch = flat.as_ref().map(|flat| flat.pitch);
+    let passes =
+        |padding: u64| arrays.iter().map(|array| cost::passes(subject.gpu, array, pitch, padding)).sum::<f64>();
+    let before = passes(0);
+    let paddings = (unit..=(MOST_BYTES / size / 2).max(unit))
+        .step_by(unit as usize)
+        .filter(|&padding| padding <= 8 || padding.is_power_of_two());
+    let mut costs: Vec<(u64, f64)> = paddings.map(|padding| (padding, passes(padding))).collect();
+    // Differences under a percent do not pay for a larger array.
+    costs.sort_by_key(|&(padding, after)| ((100.0 * after / before).round() as u64, padding));
+    costs.retain(|cost| cost.1 < 0.95 * before);
+    ensure!(!costs.is_empty(), "no padding of `{name}` makes its accesses cheaper, all taken together");
+
+    let candidate = |&(padding, after): &(u64, f64)| {
+        let edits = match &flat {
+            Some(flat) => flat.edits(&code, extent.clone(), padding),
+            None => vec![widen(&code, extent.clone(), &padding.to_string())],
+        };
+        let title = format!("Pad the rows of `{name}` by {padding}");
+        Candidate { title, assumes: Vec::new(), gain: Gain::Shared(before / after), edits }
+    };
+    Ok(costs.iter().take(MOST_CANDIDATES).map(candidate).collect())
+}
+
+fn widen(code: &Code, range: Range<usize>, by: &str) -> Edit {
+    code.replace(range.clone(), format!("{} + {by}", code.operand(code.slice(range), Binding::Sum)))
+}
+
+/// Where the finding's array is declared.
+fn declaration(subject: &Subject) -> Result<Span> {
+    let run = subject.first();
+    let trace = trace(run.kernel, run.shape, subject.gpu);
+    let buffers =
+        trace.accesses().filter(|(_, event, _)| event.span == subject.span).map(|(_, _, access)| trace.buffer(access));
+    let id = buffers
+        .filter(|buffer| buffer.space == Space::Shared)
+        .find_map(|buffer| buffer.variable)
+        .ok_or("the array is not known")?;
+    let variable = run.kernel.program.variable(id);
+    let name = &variable.name;
+    ensure!(variable.storage == Storage::Shared, "`{name}` is dynamic shared memory, which the code lays out by hand");
+    ensure!(matches!(variable.ty, Type::Array(..)), "the array is a member of the struct `{name}`");
+    Ok(variable.span)
+}
+
+impl<'a> Array<'a> {
+    fn find(run: Run<'a>, declared: Span) -> Option<Array<'a>> {
+        let program = &run.kernel.program;
+        let at = program
+            .variables
+            .iter()
+            .position(|variable| variable.span == declared && variable.storage == Storage::Shared)?;
+        Some(Array {
+            run,
+            id: VarId(at as u32),
+            variable: &program.variables[at],
+            function: tree::function_at(program, declared)?,
+        })
+    }
+
+    fn rank(&self) -> usize {
+        std::iter::successors(Some(&self.variable.ty), |ty| {
+            if let Type::Array(inner, _) = ty { Some(&**inner) } else { None }
+        })
+        .count()
+            - 1
+    }
+
+    /// Every place that is the array or one of its rows or elements, with its number of subscripts.
+    fn places(&self) -> impl Iterator<Item = (&'a Place, usize)> {
+        fn depth(place: &Place, id: VarId) -> Option<usize> {
+            match &place.kind {
+                PlaceKind::Var(own) => (*own == id).then_some(0),
+                PlaceKind::Index(array, _) => Some(depth(array, id)? + 1),
+                _ => None,
+            }
+        }
+        let (functions, id) = (self.run.kernel.program.functions.iter(), self.id);
+        functions
+            .flat_map(|function| tree::places(Node::Stmt(&function.body)))
+            .filter_map(move |place| Some((place, depth(place, id)?)))
+    }
+
+    /// How many uses of the array have at least this many subscripts.
+    fn uses(&self, subscripts: usize) -> usize {
+        self.places().filter(|place| place.1 == subscripts).count()
+    }
+
+    /// Whether it is only ever used element by element, and never through a pointer.
+    fn is_direct(&self) -> bool {
+        let functions = self.run.kernel.program.functions.iter();
+        let mut expressions = functions.flat_map(|function| tree::expressions(Node::Stmt(&function.body)));
+        !expressions.any(
+            |expr| matches!(&expr.kind, warplens_ir::ExprKind::AddressOf(place) if place.variable() == Some(self.id)),
+        )
+    }
+}
+
+/// The text between the last pair of brackets in the declaration.
+fn last_extent(code: &Code, array: &Array) -> Result<Range<usize>> {
+    let (name, mut at, mut extents) = (&array.variable.name, code.range(array.variable.span).end, Vec::new());
+    ensure!(
+        code.of(array.variable.span) == &**name && code.macro_around(&(at - 1..at)).is_none(),
+        "`{name}` is declared by a macro"
+    );
+    while let Some((inner, end)) =
+        code.after(at).filter(|open| code.word(open) == "[").and_then(|open| code.bracketed(open.start, ""))
+    {
+        extents.extend(inner);
+        at = end;
+    }
+    extents
+        .pop()
+        .filter(|_| extents.len() + 1 == array.rank())
+        .ok_or_else(|| format!("the sizes of `{name}` come from a type alias"))
+}
+
+/// `sizeof`, or code that this build leaves out, may rely on the layout.
+fn require_all_uses_seen(code: &Code, array: &Array) -> Result<()> {
+    let name = &array.variable.name;
+    let seen: Vec<Range<usize>> =
+        array.places().filter(|place| place.1 == 0).map(|place| code.range(place.0.span)).collect();
+    for token in code.uses(name, code.range(array.variable.span).end..code.range(array.function.body.span).end) {
+        let mut subscripts = std::iter::successors(Some(token.end), |&at| {
+            Some(code.bracketed(code.after(at).filter(|open| code.word(open) == "[")?.start, "")?.1)
+        });
+        let is_element =
+            array.rank() > 1 && subscripts.nth(array.rank()).is_some() && code.word_before(token.start) != "&";
+        let is_seen = seen.iter().any(|range| range.contains(&token.start));
+        ensure!(is_seen || is_element, "`{name}` is also used where its size or layout may matter, as in `sizeof`");
+    }
+    Ok(())
+}

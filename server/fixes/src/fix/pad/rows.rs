@@ -1,0 +1,110 @@
+//! Proves that no access to an array of rows runs from one row into the next, where the padding would be.
+
+use warplens_warp::sym::{Arena, Deps, Node, Sym, Terms, Var};
+use warplens_warp::trace;
+use warplens_warp::trace::Guard;
+
+use super::{Array, cost};
+use crate::proof::general_shapes;
+use crate::{Result, Subject};
+
+/// Rows this many elements apart let an offset be read as a row and a column.
+const FAR_APART: u64 = 1 << 24;
+/// Combinations of thread indices and counters that are tried for one access.
+const MOST_CASES: i64 = 1 << 14;
+
+#[derive(PartialEq)]
+enum Column {
+    Inside,
+    Unproven,
+    Outside,
+}
+
+/// The fewest elements by which the rows can grow and keep every vector access aligned.
+pub(super) fn smallest_step(subject: &Subject, array: &Array) -> Result<u64> {
+    let (name, rank, is_guess) = (&array.variable.name, array.rank(), array.run.facts.block.is_guess());
+    ensure!(
+        array.uses(0) == array.uses(rank - 1),
+        "`{name}` is also used as a whole, through a pointer that relies on its layout"
+    );
+    let row = array.places().find(|place| place.1 == rank - 1).and_then(|(row, _)| row.ty.size());
+    let (row_bytes, size) =
+        row.zip(array.variable.ty.element().size()).ok_or_else(|| format!("the size of `{name}` is not known"))?;
+    let shape = if is_guess { array.run.shape.clone() } else { general_shapes(array.run).remove(0) };
+    let mut trace = trace(&cost::padded(array, None, FAR_APART - row_bytes / size), &shape, subject.gpu);
+    let is_escaped = trace.buffers.iter().any(|buffer| buffer.variable == Some(array.id) && buffer.escaped);
+    let is_direct = array.is_direct();
+    ensure!(
+        is_direct || !(is_escaped || trace.inexact),
+        "a pointer into `{name}` reaches code that is not followed, which may rely on its layout"
+    );
+
+    let own = trace.accesses().filter(|(_, _, access)| trace.buffer(access).variable == Some(array.id));
+    let accesses: Vec<_> = own.map(|(_, event, access)| (event.clone(), access.clone())).collect();
+    let mut step = 1;
+    for (event, access) in accesses {
+        let arena = &mut trace.arena;
+        let column = column_of(arena, access.offset, (FAR_APART * size) as i64);
+        let last = row_bytes as i64 - access.size() as i64;
+        let verdict = if is_guess && arena.has(column, Deps::THREAD) {
+            Column::Unproven
+        } else {
+            judge(arena, column, last, &event.context.guards)
+        };
+        // C++ forbids a subscript to leave its row, but `tile[0][i]` is a common way to do just that.
+        let is_subscript = array.places().any(|(place, depth)| {
+            depth == rank && event.span.contains(place.span) && place.span.start == event.span.start
+        });
+        let is_excused = verdict == Column::Unproven && is_subscript && column != access.offset;
+        ensure!(verdict == Column::Inside || is_excused, "`{name}` is also indexed as one flat array, across its rows");
+        step = step.max(u64::from(access.piece()) / size);
+    }
+    Ok(step)
+}
+
+fn column_of(arena: &mut Arena, offset: Sym, pitch: i64) -> Sym {
+    let (constant, terms) = arena.terms(offset);
+    let within = |by: i64| (by + pitch / 2).rem_euclid(pitch) - pitch / 2;
+    let terms: Terms = terms.into_iter().map(|(term, by)| (term, within(by))).filter(|term| term.1 != 0).collect();
+    arena.sum(within(constant), terms)
+}
+
+/// Where the bounds do not settle it, tries each thread and round against the guards.
+fn judge(arena: &mut Arena, column: Sym, last: i64, guards: &[Guard]) -> Column {
+    let (low, high) = arena.bounds(column);
+    if 0 <= low && high <= last {
+        return Column::Inside;
+    }
+    let mut indices = Vec::new();
+    arena.walk(column, |part| {
+        indices.extend(matches!(arena.node(part), Node::Var(Var::Thread(_) | Var::Counter(_))).then_some(part));
+        true
+    });
+    let cases =
+        indices.iter().fold(1i64, |cases, &index| cases.saturating_mul(arena.bounds(index).1.saturating_add(1)));
+    if cases > MOST_CASES || arena.has(column, Deps::FREE | Deps::BLOCK) {
+        return Column::Unproven;
+    }
+    let mut verdict = Column::Inside;
+    for mut case in 0..cases {
+        let mut value_of = |index: Sym| {
+            let count = arena.bounds(index).1 + 1;
+            let value = arena.int(case % count);
+            case /= count;
+            (index, value)
+        };
+        let values: Vec<_> = indices.iter().map(|&index| value_of(index)).collect();
+        let at = arena.substitute(column, &values);
+        if arena.as_int(at).is_some_and(|at| (0..=last).contains(&at)) {
+            continue;
+        }
+        let left: Vec<Sym> = guards.iter().map(|guard| arena.substitute(guard.condition, &values)).collect();
+        if left.iter().all(|&condition| condition == Sym::TRUE) {
+            return Column::Outside;
+        }
+        if !left.contains(&Sym::FALSE) {
+            verdict = Column::Unproven;
+        }
+    }
+    verdict
+}

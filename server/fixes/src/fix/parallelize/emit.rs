@@ -1,0 +1,173 @@
+//! Writes the kernel's new text.
+
+use warplens_gpu::{Gpu, Vendor};
+use warplens_ir::{BinaryOp, FloatKind, Stmt, Type};
+
+use super::index::{Index, Meaning};
+use super::loops::{Shared, Total};
+use super::order::Order;
+use crate::proof::{Body, tree};
+use crate::rewrite::{restate, sweep};
+use crate::text::{Binding, Writer};
+use crate::{Edit, Result};
+
+struct Emitter<'s, 'a> {
+    body: &'s Body<'a>,
+    gpu: &'s Gpu,
+    shared: &'s [Shared<'a>],
+    order: &'s Order<'a>,
+    lane: String,
+    lanes: String,
+    offset: String,
+    edits: Vec<Edit>,
+}
+
+pub(super) fn edits<'a>(
+    body: &Body<'a>,
+    gpu: &Gpu,
+    shared: &[Shared<'a>],
+    order: &Order<'a>,
+    indices: &[Index],
+    takes_any_grid: bool,
+) -> Result<Vec<Edit>> {
+    let (code, mut names) = (&body.code, body.names());
+    let [lane, lanes, offset] =
+        if takes_any_grid { ["first", "stride", "offset"] } else { ["lane", "lanes", "offset"] }
+            .map(|word| names.fresh(&[word]));
+    let mut emitter = Emitter { body, gpu, shared, order, lane, lanes, offset, edits: Vec::new() };
+    emitter.edits = indices.iter().map(|index| code.replace(index.range.clone(), emitter.index(index))).collect();
+    emitter.statement(body.root)?;
+
+    let Emitter { lane, lanes, mut edits, .. } = emitter;
+    sweep(body, body.root, &mut edits);
+    let first = code.after(body.range().start + 1).ok_or("the kernel is empty")?;
+    let mut writer = body.writer(first.start);
+    if takes_any_grid {
+        writer.line("// The threads of the grid take the rounds in turn.");
+        writer.line(format!("const int {lane} = blockIdx.x * blockDim.x + threadIdx.x;"));
+        writer.line(format!("const int {lanes} = gridDim.x * blockDim.x;"));
+    } else {
+        writer.line(format!(
+            "// One {} works on each item, and its lanes take the rounds of a loop in turn.",
+            gpu.words().warp
+        ));
+        writer.line(format!("constexpr int {lanes} = {};", gpu.warp_size()));
+        writer.line(format!("const int {lane} = threadIdx.x % {lanes};"));
+    }
+    // After the brace and its comment, where no other edit starts.
+    let at = code.with_comments(body.range().start..body.range().start + 1).end;
+    let rest = if first.starts_line { "" } else { "\n" };
+    edits.insert(0, code.insert(at, format!("\n{}{}{rest}", code.indent_at(first.start), writer.finish())));
+    Ok(edits)
+}
+
+impl<'a> Emitter<'_, 'a> {
+    /// The warp's number in the grid, or the count of warps, written so that it overflows no sooner than before.
+    fn index(&self, index: &Index) -> String {
+        let lanes = &self.lanes;
+        let wide = if index.ty.size() == Some(8) { "(size_t)" } else { "" };
+        let text = match index.meaning {
+            Meaning::Number => format!("{wide}blockIdx.x * (blockDim.x / {lanes}) + threadIdx.x / {lanes}"),
+            Meaning::Count => format!("{wide}gridDim.x * (blockDim.x / {lanes})"),
+        };
+        match index.ty {
+            _ if index.stands_alone => text,
+            Type::Int { signed: true, bytes } => {
+                format!("static_cast<{}>({text})", if bytes == 8 { "long long" } else { "int" })
+            }
+            _ => format!("({text})"),
+        }
+    }
+
+    /// Inner statements go first, so that the outer ones take their edits in.
+    fn statement(&mut self, stmt: &'a Stmt) -> Result<()> {
+        let children = tree::children(stmt);
+        let is_once = |stmt: &Stmt| self.order.once.iter().any(|once| once.span == stmt.span);
+        let waits = |stmt: &Stmt| self.order.waits.iter().any(|waiting| waiting.span == stmt.span);
+        let joins =
+            |a: &&Stmt, b: &&Stmt| a.span == b.span || tree::is_block(stmt) && is_once(a) && is_once(b) && !waits(b);
+        let groups: Vec<_> = children
+            .chunk_by(joins)
+            .map(|group| ([group[0], group[group.len() - 1]], is_once(group[0]), waits(group[0])))
+            .collect();
+        for (ends, is_once, waits) in groups {
+            ensure!(
+                !waits || self.gpu.vendor == Vendor::Nvidia,
+                "the lanes would have to wait for each other, for which HIP has no portable call"
+            );
+            let shared = self.shared.iter().find(|shared| shared.counted.stmt.span == ends[0].span);
+            match shared {
+                Some(shared) => self.head(shared),
+                None => self.statement(ends[0])?,
+            }
+            let totals = shared.map_or(&[][..], |shared| &shared.totals);
+            if is_once || waits || !totals.is_empty() {
+                let mut edits = std::mem::take(&mut self.edits);
+                restate(self.body, &mut edits, ends, |writer, original| {
+                    waits.then(|| writer.line("__syncwarp();"));
+                    totals.iter().filter(|total| total.needs_reset).for_each(|total| self.reset(total, writer));
+                    writer.guarded(&Vec::from_iter(is_once.then(|| format!("{} == 0", self.lane))), original);
+                    self.join(totals, writer);
+                });
+                self.edits = edits;
+            }
+        }
+        Ok(())
+    }
+
+    fn head(&mut self, shared: &Shared) {
+        let (code, counted) = (&self.body.code, &shared.counted);
+        let (sign, inner) = (
+            if counted.step > 0 { '+' } else { '-' },
+            self.edits.extract_if(.., |edit| counted.start_text.contains(&edit.range.start)).collect::<Vec<_>>(),
+        );
+        let (old, turn) = (code.edited(counted.start_text.clone(), &inner), counted.distance(&self.lane));
+        let start = if old == "0" && counted.step > 0 {
+            turn
+        } else {
+            format!("{} {sign} {turn}", code.operand(&old, Binding::Sum))
+        };
+        self.edits.push(code.replace(counted.start_text.clone(), start));
+        self.edits.push(
+            code.replace(
+                counted.step_text.clone(),
+                format!("{} {sign}= {}", counted.name, counted.distance(&self.lanes)),
+            ),
+        );
+    }
+
+    fn reset(&self, total: &Total, writer: &mut Writer) {
+        let (name, neutral) =
+            (self.body.name(total.accumulator.variable), u8::from(total.accumulator.op == BinaryOp::Mul));
+        writer.line(format!("if ({} != 0) {name} = {neutral}; // The starting value counts once.", self.lane));
+    }
+
+    /// A butterfly leaves the very same result in every lane.
+    fn join(&self, totals: &[Total], writer: &mut Writer) {
+        let Self { lanes, offset, .. } = self;
+        if totals.is_empty() {
+            return;
+        }
+        writer.open(&format!("for (int {offset} = {lanes} / 2; {offset} > 0; {offset} /= 2)"));
+        for Total { accumulator, .. } in totals {
+            let variable = self.body.program.variable(accumulator.variable);
+            let name = &variable.name;
+            let other = match self.gpu.vendor {
+                Vendor::Nvidia => format!("__shfl_xor_sync(0xffffffff, {name}, {offset})"),
+                Vendor::Amd => format!("__shfl_xor({name}, {offset})"),
+            };
+            let extreme = if accumulator.op == BinaryOp::Min { "min" } else { "max" };
+            let is_shadowed =
+                self.body.program.variables.iter().any(|own| &*own.name == extreme && self.body.code.holds(own.span));
+            writer.line(match accumulator.op {
+                BinaryOp::Add => format!("{name} += {other};"),
+                BinaryOp::Mul => format!("{name} *= {other};"),
+                _ if variable.ty == Type::Float(FloatKind::Single) && &*variable.spelling == "float" => {
+                    format!("{name} = f{extreme}f({name}, {other});")
+                }
+                _ => format!("{name} = {}{extreme}({name}, {other});", if is_shadowed { "::" } else { "" }),
+            });
+        }
+        writer.close();
+    }
+}

@@ -1,0 +1,58 @@
+//! `add-restrict`: promises the compiler that the pointers of a loop do not overlap.
+
+use std::collections::BTreeSet;
+
+use warplens_ir::Name;
+use warplens_warp::{AccessKind, trace};
+
+use crate::proof::same_memory;
+use crate::text::{Code, listed};
+use crate::{Candidate, Gain, Result, Subject};
+
+pub fn candidate(subject: &Subject) -> Result<Candidate> {
+    let run = subject.first();
+    let pinned = run.facts.loops.iter().filter_map(|facts| facts.pinned.as_ref());
+    let names: BTreeSet<&Name> = pinned.flat_map(|pinned| pinned.may_overlap.iter().chain([&pinned.array])).collect();
+    subject.runs.iter().try_for_each(|run| require_distinct(subject, run, &names))?;
+
+    let (program, entry) = (&run.kernel.program, run.kernel.program.function(run.kernel.program.entry));
+    let code = Code::up_to(subject.view, entry.body.span)?;
+    let (mut edits, mut marked) = (Vec::new(), Vec::new());
+    for variable in entry
+        .parameters
+        .iter()
+        .map(|&id| program.variable(id))
+        .filter(|variable| names.contains(&variable.name) && !variable.restrict)
+    {
+        let (range, name) = (code.range(variable.span), &variable.name);
+        ensure!(code.slice(range.clone()) == &**name, "the parameter `{name}` comes from a macro");
+        ensure!(
+            code.word_after(range.end) != "[",
+            "`{name}` is declared as an array, which cannot take `__restrict__`"
+        );
+        let space = if code.file()[..range.start].ends_with('*') { " " } else { "" };
+        edits.push(code.insert(range.start, format!("{space}__restrict__ ")));
+        marked.push(name.clone());
+    }
+    ensure!(!marked.is_empty(), "the pointers are not parameters of the kernel");
+    let marked = listed(&marked, "and");
+    let assumes = vec![format!("what is written through one of {marked} is reached through no other pointer")];
+    Ok(Candidate { title: format!("Mark {marked} as `__restrict__`"), assumes, gain: Gain::Finding, edits })
+}
+
+/// The promise would be false where a launch passes one buffer twice, and the kernel writes it.
+fn require_distinct(subject: &Subject, run: &crate::Run, names: &BTreeSet<&Name>) -> Result<()> {
+    let trace = trace(run.kernel, run.shape, subject.gpu);
+    for (_, _, write) in trace.accesses().filter(|(_, _, access)| access.kind != AccessKind::Load) {
+        for (_, _, other) in
+            trace.accesses().filter(|(_, _, other)| other.buffer != write.buffer && same_memory(&trace, write, other))
+        {
+            let [written, other] = [write, other].map(|access| &trace.buffer(access).name);
+            ensure!(
+                !names.contains(written) && !names.contains(other),
+                "a launch passes one buffer as both `{written}` and `{other}`"
+            );
+        }
+    }
+    Ok(())
+}

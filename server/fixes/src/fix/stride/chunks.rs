@@ -1,0 +1,243 @@
+//! Proves that the threads' chunks lie end to end, and rewrites the loop to cover the same elements.
+
+use warplens_ir::{Axis, Expr, StmtKind};
+use warplens_warp::sym::{Arena, Deps, Node, Op, Sym, Var};
+
+use super::Study;
+use super::words::Words;
+use crate::proof::tree;
+use crate::text::Binding;
+use crate::{Edit, Result};
+
+/// The threads among which the elements are shared out.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Team {
+    Grid,
+    Block,
+}
+
+pub(super) struct Chunks<'a> {
+    pub team: Team,
+    /// A thread's number in its team, and how many they are.
+    pub rank: Sym,
+    pub size: Sym,
+    /// The thread's first element.
+    first: Sym,
+    /// Where the first chunk starts, and the last one ends.
+    low: Sym,
+    high: Sym,
+    /// The sizes that cut chunks short.
+    limits: Vec<Sym>,
+    /// The sums `first + counter`, where the loop counts from 0. Otherwise the counter is the index.
+    pub indices: Vec<&'a Expr>,
+}
+
+impl Team {
+    pub fn varies(self) -> Deps {
+        if self == Team::Grid { Deps::THREAD | Deps::block(Axis::X) } else { Deps::THREAD }
+    }
+}
+
+pub(super) fn find<'a>(study: &mut Study<'_, 'a>, team: Team) -> Option<Chunks<'a>> {
+    let (start, counter) = (study.value(study.start)?, study.record.counter);
+    let sums: Vec<(&Expr, Sym)> =
+        study.sums.iter().filter_map(|&(expr, probe)| Some((expr, study.value(probe)?))).collect();
+    let trace = &mut study.observed.trace;
+    let (arena, width, blocks) = (&mut trace.arena, i64::from(trace.block.dims[0]), trace.grid[0]);
+    let thread = arena.find(Var::Thread(Axis::X))?;
+    let block = if team == Team::Grid { Some(arena.find(Var::Block(Axis::X))?) } else { None };
+    let rank = block.map_or(thread, |block| arena.add_scaled(thread, block, width));
+    let size = if team == Team::Grid { arena.scale(blocks, width) } else { arena.int(width) };
+
+    let index = sums.iter().map(|sum| sum.1).rfind(|&sum| {
+        arena.has(sum, Deps::THREAD) && arena.linear_in(sum, counter).is_some_and(|(slope, _)| slope == Sym::ONE)
+    });
+    let first = if start == Sym::ZERO { arena.sub(index?, counter) } else { start };
+    let index = arena.add(first, counter);
+    let indices = sums.iter().filter(|sum| start == Sym::ZERO && sum.1 == index).map(|sum| sum.0).collect();
+    // The first element as a function of the rank alone.
+    let at_rank = |arena: &mut Arena, value: Sym| {
+        let in_first_block = block.map_or(first, |block| arena.substitute(first, &[(block, Sym::ZERO)]));
+        arena.substitute(in_first_block, &[(thread, value)])
+    };
+    let following = arena.add_int(rank, 1);
+    let [own, next, low, mut high] = [rank, following, Sym::ZERO, size].map(|value| at_rank(arena, value));
+    if own != first || !grows_with(arena, first, thread) || arena.has(low, team.varies()) {
+        return None;
+    }
+
+    let mut ends = Vec::new();
+    let stays = arena.not(study.record.early_exit);
+    for condition in [arena.conjuncts(study.record.condition), arena.conjuncts(stays)]
+        .concat()
+        .into_iter()
+        .filter(|&part| part != Sym::TRUE)
+    {
+        let Node::Negative(gap) = *arena.node(condition) else { return None };
+        let end = arena.sub(index, gap);
+        least_of(arena, end, &mut ends);
+    }
+    // The last thread may take what is left over.
+    let last = arena.add_int(size, -1);
+    let is_last = arena.equal(rank, last);
+    let mut sizes = Vec::new();
+    ends.iter().for_each(|&end| arena.symbols(end, &mut sizes));
+    for total in sizes {
+        let chunk = arena.op(Op::Div, total, size);
+        if ends == [arena.select(is_last, total, next)] && arena.mul(chunk, size) == high && start != Sym::ZERO {
+            (ends[0], high) = (next, total);
+        }
+    }
+    let (own_ends, limits): (Vec<Sym>, Vec<Sym>) = ends.into_iter().partition(|&end| end == next);
+    if own_ends.is_empty()
+        || limits.iter().any(|&limit| arena.has(limit, team.varies()) || arena.mentions(limit, counter))
+    {
+        return None;
+    }
+    if study.record.early_exit != Sym::FALSE {
+        // A `break` at a limit is only a guard, as long as all the work comes after it.
+        let breaks_first = trace
+            .accesses_in(study.record.events.clone())
+            .all(|(_, event, _)| event.context.guards.iter().any(|guard| guard.condition == stays));
+        let carries_only_counter = study.record.carried.len() == 1;
+        (breaks_first && carries_only_counter && start == Sym::ZERO && !limits.is_empty()).then_some(())?;
+        trace.loops[study.id as usize].early_exit = Sym::FALSE;
+    }
+    Some(Chunks { team, rank, size, first, low, high, limits, indices })
+}
+
+/// Whether a value never falls as the thread's index rises, or falls in all threads alike, which empties every chunk.
+fn grows_with(arena: &mut Arena, value: Sym, thread: Sym) -> bool {
+    let own = arena.partition(value, Deps::THREAD).0;
+    match *arena.node(own) {
+        Node::Op(Op::Div | Op::Floor, above, below) => {
+            !arena.has(below, Deps::INDEX) && grows_with(arena, above, thread)
+        }
+        _ => arena
+            .linear_in(value, thread)
+            .is_some_and(|(slope, _)| slope != Sym::ZERO && !arena.has(slope, Deps::THREAD)),
+    }
+}
+
+/// Lists the values of which `value` is the least.
+fn least_of(arena: &mut Arena, value: Sym, into: &mut Vec<Sym>) {
+    for (term, by) in arena.terms(value).1 {
+        let sides = match *arena.node(term) {
+            Node::Op(Op::Min, a, b) => Some([a, b]),
+            Node::Select(condition, a, b) => {
+                let (less, greater) = (arena.less(a, b), arena.less(b, a));
+                (condition == less || condition == arena.not(greater)).then_some([a, b])
+            }
+            _ => None,
+        };
+        if let (Some(sides), 1) = (sides, by) {
+            let rest = arena.sub(value, term);
+            return sides.into_iter().for_each(|side| {
+                let whole = arena.add(rest, side);
+                least_of(arena, whole, into);
+            });
+        }
+    }
+    into.push(value);
+}
+
+impl Chunks<'_> {
+    pub fn edits(&self, study: &mut Study, words: &Words) -> Result<Vec<Edit>> {
+        const UNSPELLED: &str = "the kernel has no name for where the chunks start or end";
+        let (code, name) = (&study.body.code, study.counted.name);
+        let mut edits = self.drop_guards(study, words)?;
+        let offset = if self.low == Sym::ZERO {
+            String::new()
+        } else {
+            study.spell(self.low, Binding::Sum).ok_or(UNSPELLED)? + " + "
+        };
+        if !self.indices.is_empty() {
+            let index = format!("{offset}{} + {name} * {}", words.rank, words.stride);
+            for expr in &self.indices {
+                let (range, ty) = (code.range(expr.span), &expr.ty);
+                let around = [code.word_before(range.start), code.word_after(range.end)];
+                let is_alone = matches!(around, ["=" | "[" | "(", ";" | "]" | ")" | ","])
+                    && !code.slice(range.clone()).starts_with('(');
+                let is_compared = matches!(ty, warplens_ir::Type::Int { signed: true, .. })
+                    && words.rank.contains('.')
+                    && !matches!(around, ["=" | "[", ";" | "]" | ","]);
+                let text = if is_compared {
+                    format!("static_cast<{}>({index})", study.counted.spelling)
+                } else if is_alone {
+                    index.clone()
+                } else {
+                    format!("({index})")
+                };
+                edits.push(code.replace(range, text));
+            }
+            return Ok(edits);
+        }
+        let mut ends: Vec<String> = self
+            .limits
+            .iter()
+            .map(|&limit| study.spell(limit, Binding::Shift))
+            .collect::<Option<_>>()
+            .ok_or(UNSPELLED)?;
+        let arena = &mut study.observed.trace.arena;
+        let is_beyond = |arena: &mut Arena, limit: Sym| {
+            let count = arena.sub(limit, self.low);
+            let (rounded, whole) = (arena.add(count, self.size), arena.op(Op::Div, count, self.size));
+            let rounded = arena.add_int(rounded, -1);
+            let chunks = [arena.op(Op::Div, rounded, self.size), arena.add_int(whole, 1)];
+            let length = arena.sub(self.high, self.low);
+            limit == self.high || chunks.into_iter().any(|chunk| arena.mul(chunk, self.size) == length)
+        };
+        if !self.limits.iter().any(|&limit| is_beyond(arena, limit)) {
+            let chunk = arena
+                .find(Var::Thread(Axis::X))
+                .and_then(|thread| arena.linear_in(self.first, thread))
+                .map(|(slope, _)| slope);
+            let length = arena.sub(self.high, self.low);
+            let chunk = chunk.filter(|&chunk| arena.mul(chunk, self.size) == length);
+            let product = || Some(format!("{offset}{} * {}", words.stride, study.spell(chunk?, Binding::Prefix)?));
+            ends.push(product().or_else(|| study.spell(self.high, Binding::Shift)).ok_or(UNSPELLED)?);
+        }
+        let counted = &study.counted;
+        edits.push(code.replace(counted.start_text.clone(), format!("{offset}{}", words.rank)));
+        edits.push(code.replace(
+            counted.test_text.clone(),
+            ends.iter().map(|end| format!("{name} < {end}")).collect::<Vec<_>>().join(" && "),
+        ));
+        edits.push(code.replace(counted.step_text.clone(), format!("{name} += {}", words.stride)));
+        Ok(edits)
+    }
+
+    /// A guard that only spares the threads whose chunks are empty would now cost them their elements.
+    fn drop_guards(&self, study: &mut Study, words: &Words) -> Result<Vec<Edit>> {
+        const GUARDED: &str = "the loop is under a condition that differs between threads";
+        let (body, mut edits, context) = (study.body, Vec::new(), study.context.clone());
+        for guard in &context.guards {
+            let arena = &mut study.observed.trace.arena;
+            if !arena.has(guard.condition, self.team.varies()) {
+                continue;
+            }
+            let limit = self
+                .limits
+                .iter()
+                .copied()
+                .find(|&limit| arena.less(self.first, limit) == guard.condition)
+                .ok_or(GUARDED)?;
+            let is_alone = context.guards.iter().filter(|other| other.span == guard.span).count() == 1;
+            let stmt =
+                body.path_to(guard.span).pop().filter(|stmt| is_alone && body.is_spelled_out(stmt)).ok_or(GUARDED)?;
+            edits.push(match &stmt.kind {
+                _ if tree::early_return(stmt).is_some() && !crate::rewrite::needs_braces(body, stmt) => {
+                    body.code.delete(body.code.range(stmt.span))
+                }
+                StmtKind::If { condition, no: None, .. }
+                    if self.low == Sym::ZERO && stmt.span.contains(study.counted.stmt.span) =>
+                {
+                    let limit = study.spell(limit, Binding::Shift).ok_or(GUARDED)?;
+                    body.code.replace(body.code.range(condition.span), format!("{} < {limit}", words.rank))
+                }
+                _ => return Err(GUARDED.into()),
+            });
+        }
+        Ok(edits)
+    }
+}

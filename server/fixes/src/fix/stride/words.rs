@@ -1,0 +1,74 @@
+//! Finds the user's own words for the values that the new loop needs.
+
+use warplens_ir::visit::Node;
+use warplens_ir::{Expr, ExprKind};
+use warplens_warp::sym::Sym;
+
+use super::Study;
+use super::chunks::{Chunks, Team};
+use crate::proof::{Body, Counted, Probe, Probes, tree};
+use crate::text::Binding;
+
+/// Expressions that are watched at most.
+const MOST_WORDS: usize = 200;
+
+pub(super) struct Words {
+    /// The thread's number in its team.
+    pub rank: String,
+    /// The number of threads in the team.
+    pub stride: String,
+    /// Where the kernel has no variable for the stride.
+    pub declaration: Option<String>,
+}
+
+/// Watches the integer expressions up to the loop's head that mean the same there, the shortest first.
+pub(super) fn watch(body: &Body, counted: &Counted, probes: &mut Probes) -> Vec<(String, Probe)> {
+    let (code, effects) = (&body.code, body.effects(Node::Stmt(counted.stmt)));
+    let at = code.range(counted.stmt.span).start;
+    let is_usable = |expr: &&Expr| {
+        let named = body.variables_in(Node::Expr(expr), expr.span);
+        let is_visible = named.iter().all(|&id| body.resolve(body.name(id), at) == body.declaration(id).map(|_| id));
+        let range = code.range(expr.span);
+        let is_whole = !code.is_macro(&range) || expr.as_int().is_some() && code.tokens_in(range.clone()).len() == 1;
+        let is_current = tree::expressions(Node::Expr(expr)).any(|part| matches!(part.kind, ExprKind::Current));
+        is_whole
+            && is_visible
+            && !is_current
+            && named.is_disjoint(&effects.writes)
+            && body.effects(Node::Expr(expr)).is_pure()
+            && !code.slice(range).contains(['=', '?'])
+    };
+    let integers = tree::expressions(Node::Stmt(body.root))
+        .filter(|expr| matches!(expr.ty, warplens_ir::Type::Int { .. }) && code.holds(expr.span));
+    let mut found: Vec<&Expr> =
+        integers.filter(|expr| !code.of(expr.span).contains("++")).filter(is_usable).take(MOST_WORDS).collect();
+    found.sort_by_key(|expr| code.tokens_in(code.range(expr.span)).len());
+    found.into_iter().map(|expr| (code.of(expr.span).to_owned(), probes.add(counted.stmt, expr))).collect()
+}
+
+impl Study<'_, '_> {
+    pub(super) fn spell(&self, value: Sym, needed: Binding) -> Option<String> {
+        let found = self.words.iter().find(|word| self.value(word.1) == Some(value));
+        let text =
+            found.map(|word| word.0.clone()).or_else(|| Some(self.observed.trace.arena.as_int(value)?.to_string()))?;
+        Some(self.body.code.operand(&text, needed))
+    }
+}
+
+impl Words {
+    pub fn new(study: &Study, chunks: &Chunks) -> Words {
+        if chunks.team == Team::Block {
+            let rank = study.spell(chunks.rank, Binding::Sum).unwrap_or("threadIdx.x".into());
+            return Words { rank, stride: "blockDim.x".into(), declaration: None };
+        }
+        let rank = study.spell(chunks.rank, Binding::Sum).unwrap_or("blockIdx.x * blockDim.x + threadIdx.x".into());
+        match study.spell(chunks.size, Binding::Primary).filter(|text| !text.starts_with('(')) {
+            Some(stride) => Words { rank, stride, declaration: None },
+            None => {
+                let stride = study.body.names().fresh(&["stride"]);
+                let declaration = Some(format!("const {} {stride} = gridDim.x * blockDim.x;", study.counted.spelling));
+                Words { rank, stride, declaration }
+            }
+        }
+    }
+}

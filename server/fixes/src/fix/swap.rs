@@ -1,0 +1,148 @@
+//! `swap-thread-axes`: exchanges `x` with another axis in `threadIdx`, in `blockDim` and in every launch's block.
+//!
+//! Each block keeps its piece of the data and each piece keeps its thread, so only the make-up of the warps changes.
+//! The grid stays as it is, since its `y` and `z` reach only 65535.
+
+use std::ops::Range;
+
+use warplens_ir::visit::Node;
+use warplens_ir::{AtomicOp, Axis, Builtin, ExprKind, Intrinsic, Scope, StmtKind, VarId};
+use warplens_warp::trace::EventKind;
+
+use super::successes;
+use crate::proof::{Body, Effects, Probes, general_shapes, tree};
+use crate::rewrite::{LaunchText, launches};
+use crate::{Candidate, Edit, Gain, Result, Run, Subject};
+
+pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let run = subject.first();
+    let is_used = |axis: &Axis| {
+        run.facts.block.dims[*axis as usize] > 1 && run.facts.builtins.contains(&Builtin::ThreadIdx(*axis))
+    };
+    let attempts = [Axis::Y, Axis::Z].into_iter().filter(is_used).map(|other| candidate(subject, other));
+    successes(attempts, "the block has only one axis")
+}
+
+fn candidate(subject: &Subject, other: Axis) -> Result<Candidate> {
+    let mut edits = subject.agreed(|run| {
+        require_independent_lanes(subject, run)?;
+        kernel_edits(&Body::new(run.kernel, subject.view)?, other)
+    })?;
+    let launches = launches(subject)?;
+    for launch in &launches {
+        edits.extend(swap_block(launch, &launches, other as usize)?);
+    }
+    let title = format!("Swap `threadIdx.x` and `threadIdx.{}`", other.name());
+    Ok(Candidate { title, assumes: Vec::new(), gain: Gain::Global { threads: 1.0 }, edits })
+}
+
+/// Refuses a kernel that relies on which threads share a warp, or on the order in which they arrive.
+fn require_independent_lanes(subject: &Subject, run: Run) -> Result<()> {
+    let observed = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
+    for event in &observed.trace.events {
+        let is_warp_wide =
+            matches!(event.kind, EventKind::Exchange | EventKind::Barrier(Scope::Warp) | EventKind::Opaque { .. });
+        ensure!(
+            !is_warp_wide && !event.access().is_some_and(|access| access.volatile),
+            "the kernel relies on which threads share a warp"
+        );
+    }
+    ensure!(run.facts.races.is_empty(), "the kernel has a race in shared memory");
+    for function in &run.kernel.program.functions {
+        let is_dropped = |atomic| {
+            tree::all_statements(&function.body)
+                .any(|stmt| matches!(&stmt.kind, StmtKind::Expr(expr) if std::ptr::eq(tree::uncast(expr), atomic)))
+        };
+        let mut expressions = tree::expressions(Node::Stmt(&function.body));
+        let sees_order = expressions.any(|expr| match expr.kind {
+            ExprKind::Intrinsic(Intrinsic::Atomic(op), _) => {
+                matches!(op, AtomicOp::Exchange | AtomicOp::CompareAndSwap) || !is_dropped(expr)
+            }
+            _ => false,
+        });
+        ensure!(!sees_order, "the results depend on the order of the kernel's atomic operations");
+    }
+    Ok(())
+}
+
+fn kernel_edits(body: &Body, other: Axis) -> Result<Vec<Edit>> {
+    let code = &body.code;
+    let swapped = [Axis::X, other].map(|axis| [Builtin::ThreadIdx(axis), Builtin::BlockDim(axis)]).concat();
+    let in_calls = body.effects(Node::Stmt(body.root)).builtins_in_calls;
+    if let Some(builtin) = swapped.iter().find(|builtin| in_calls.contains(builtin)) {
+        return Err(format!("a function that the kernel calls reads `{builtin}`, and other kernels may call it too"));
+    }
+    for expr in tree::expressions(Node::Stmt(body.root)) {
+        if let Some(builtin) = tree::builtin(expr).filter(|builtin| swapped.contains(builtin)) {
+            let text = code.of(expr.span);
+            ensure!(text.trim_matches(['(', ')']) == builtin.to_string(), "`{builtin}` is hidden in `{text}`");
+        }
+    }
+    let members = ["threadIdx", "blockDim"].into_iter().flat_map(|name| code.uses(name, body.range()));
+    let mut edits: Vec<Edit> = members.filter_map(|token| swap_member(code, token.end, other as usize)).collect();
+    let first = edits.iter().map(|edit| edit.range.start).min().unwrap_or(0);
+    let holder =
+        tree::statements(body.root).iter().map(|stmt| code.range(stmt.span)).find(|range| range.contains(&first));
+    if let Some(at) = holder.map(|range| range.start).filter(|&at| code.starts_line(at)) {
+        let mut writer = body.writer(at);
+        writer.line("// threadIdx.x runs along the contiguous index, so that accesses coalesce.");
+        edits.push(code.insert(at, writer.finish_before()));
+    }
+    Ok(edits)
+}
+
+/// Exchanges `.x` and the other member, where one of them follows.
+fn swap_member(code: &crate::text::Code, after: usize, other: usize) -> Option<Edit> {
+    let [dot, member, ..] = code.tokens_in(after..usize::MAX) else { return None };
+    let pair = ["x", Axis::ALL[other].name()];
+    let which = pair.iter().position(|name| code.word(dot) == "." && code.word(member) == *name)?;
+    Some(code.replace(member.range(), pair[1 - which]))
+}
+
+fn swap_block(launch: &LaunchText, all: &[LaunchText], other: usize) -> Result<Vec<Edit>> {
+    if let Some(edits) =
+        tree::loaded_variable(&launch.launch.block).and_then(|id| swap_variable(launch, all, id, other))
+    {
+        return Ok(edits);
+    }
+    let mut sides = launch.sides(&launch.launch.block, launch.block_rank().max(other + 1))?;
+    sides.resize(sides.len().max(other + 1), "1".into());
+    sides.swap(0, other);
+    Ok(Vec::from_iter((sides[0] != sides[other]).then(|| launch.set(&launch.launch.block, &sides))))
+}
+
+/// Changes a `dim3` where it is declared, if only this kernel's launches and reads of single sides use it.
+fn swap_variable(launch: &LaunchText, all: &[LaunchText], id: VarId, other: usize) -> Option<Vec<Edit>> {
+    let (code, variable) = (&launch.code, launch.program.variable(id));
+    let function = tree::function_at(&launch.program, launch.function)?;
+    let value = tree::all_statements(&function.body).find_map(|stmt| match &stmt.kind {
+        StmtKind::Declare(declared, value) if *declared == id => value.as_ref(),
+        _ => None,
+    })?;
+    let name = code.range(variable.span);
+    let direct = code.after(name.end).filter(|open| matches!(code.word(open), "(" | "{"));
+    let sides = direct
+        .and_then(|open| Some(code.bracketed(open.start, ",")?.0))
+        .or_else(|| launch.spelled_sides(value.span))?;
+    let [first, second] = [sides.first()?, sides.get(other)?].map(Range::clone);
+    if Effects::of_stmt(&launch.program, &function.body).writes.contains(&id) {
+        return None;
+    }
+    if code.slice(first.clone()) == code.slice(second.clone()) {
+        return Some(Vec::new());
+    }
+    let is_declared_once = launch.program.variables.iter().all(|known| {
+        known.name != variable.name || !launch.function.contains(known.span) || known.span == variable.span
+    });
+    let is_spelled = tree::mentions(Node::Stmt(&function.body), id).all(|at| code.of(at) == &*variable.name);
+    let mut edits =
+        vec![code.replace(first.clone(), code.slice(second.clone())), code.replace(second, code.slice(first))];
+    for token in code.uses(&variable.name, name.end..code.range(launch.function).end) {
+        if code.word_after(token.end) == "." {
+            edits.extend(swap_member(code, token.end, other));
+        } else if !all.iter().any(|ours| code.range(ours.launch.block.span) == token.range()) {
+            return None;
+        }
+    }
+    (is_declared_once && is_spelled).then_some(edits)
+}

@@ -1,0 +1,243 @@
+//! Writes the tiled code: the tiles, the hoisted statements, the loop over tiles, and what the guards still govern.
+
+use warplens_ir::{Axis, Builtin, ExprKind, Type};
+
+use super::operands::Operand;
+use super::region::Step;
+use super::{Plan, staging};
+use crate::proof::tree;
+use crate::rewrite::{Layout, Walk, needs_braces, restate, sweep};
+use crate::text::{Binding, Names, Writer};
+use crate::{Edit, Result, Subject};
+
+/// The new names.
+pub(super) struct Words<'a> {
+    pub names: Names<'a>,
+    pub length: String,
+    /// The counter's first value in the tile, and the one that ends it.
+    pub start: String,
+    pub end: String,
+    /// The thread, along a tile's key, for which another loads.
+    pub slot: String,
+}
+
+/// An operand in shared memory. Its rows run the way that its memory does.
+pub(super) struct Tile<'p, 'a> {
+    pub operand: &'p Operand<'a>,
+    name: String,
+    layout: Layout,
+    /// The extent along the key.
+    width: u32,
+    bytes: u64,
+}
+
+pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32) -> Result<Vec<Edit>> {
+    let (body, region, counter) = (plan.body, &plan.region, plan.counted.name);
+    let mut names = body.names();
+    let tiles: Vec<Tile> =
+        plan.operands.staged.iter().map(|operand| Tile::new(subject, plan, operand, length, &mut names)).collect();
+    let held: Vec<String> = plan.operands.held.iter().map(|element| names.fresh(&[&element.array, "value"])).collect();
+    let flag = plan.hoisted.tests_all_guards(region).then(|| names.fresh(&["active"]));
+    let [size, start, end, slot] =
+        [&["tile", "size"][..], &[counter, "start"], &[counter, "end"], &["slot"]].map(|words| names.fresh(words));
+    let words = Words { names, length: size, start, end, slot };
+    let used = subject
+        .runs
+        .iter()
+        .map(|run| run.facts.static_shared + run.facts.dynamic_shared.unwrap_or(0))
+        .max()
+        .unwrap_or(0);
+    let budget = u64::from(subject.gpu.arch.max_shared_per_block_default);
+    ensure!(
+        used + tiles.iter().map(|tile| tile.bytes).sum::<u64>() <= budget,
+        "the tiles do not fit in a block's {} KiB of shared memory",
+        budget / 1024
+    );
+
+    let (mut edits, mut outcome) = (Vec::new(), Ok(()));
+    let write = |writer: &mut Writer| {
+        let remainder = remainder(plan, writer);
+        declare(plan, &words, &tiles, length, writer);
+        let passed = plan.hoisted.write(body, region, flag.as_deref(), writer)?;
+        outer_loop(subject, plan, &words, &tiles, writer, |writer| {
+            writer.guarded(&passed, |writer| inner_loop(plan, &words, &tiles, &held, writer))
+        })?;
+        remainder(writer);
+        Ok(())
+    };
+    restate(body, &mut edits, [region.first, region.last], |writer, _| {
+        let is_scoped = plan.hoisted.needs_scope && !needs_braces(body, region.first);
+        if is_scoped {
+            writer.open("");
+        }
+        outcome = write(writer);
+        if is_scoped {
+            writer.close();
+        }
+    });
+    let declares_for_later = |step: &Step| {
+        matches!(step.stmt().kind, warplens_ir::StmtKind::Declare(..)) && step.stmt().span.end <= region.last.span.start
+    };
+    ensure!(
+        !plan.hoisted.needs_scope || !region.steps.iter().any(declares_for_later),
+        "a variable would move out of its block, and meet another of its name"
+    );
+    sweep(body, body.root, &mut edits);
+    outcome.map(|()| edits)
+}
+
+impl<'p, 'a> Tile<'p, 'a> {
+    fn new(subject: &Subject, plan: &Plan, operand: &'p Operand<'a>, length: u32, names: &mut Names) -> Tile<'p, 'a> {
+        let (ty, key) = (&operand.element.place.ty, operand.key.map(|axis| axis as usize));
+        let width = key.map_or(1, |key| plan.blocks.most[key]);
+        let [rows, columns] = if operand.runs_along_loop { [width, length] } else { [length, width] };
+        let store: Walk = &|_, [x, y]| (x < columns && y < rows).then_some([y, x]);
+        let load: Walk =
+            &|_, thread| key.map(|key| if operand.runs_along_loop { [thread[key], 0] } else { [0, thread[key]] });
+        let layout =
+            key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load])).unwrap_or_default();
+        let bytes = u64::from(plan.blocks.most[2] * rows * (columns + layout.padding)) * ty.size().unwrap_or(4);
+        Tile { operand, name: names.fresh(&[&operand.element.array, "tile"]), layout, width, bytes }
+    }
+
+    /// Of a row and a column, the one along the key and the one along the loop.
+    fn arrange<T>(&self, key: T, round: T) -> [T; 2] {
+        if self.operand.runs_along_loop { [key, round] } else { [round, key] }
+    }
+
+    fn declaration(&self, plan: &Plan, words: &Words) -> String {
+        let planes = if plan.blocks.most[2] > 1 { format!("[{}]", plan.blocks.most[2]) } else { String::new() };
+        let [rows, columns] = self.arrange(self.width.to_string(), words.length.clone());
+        let extents = if self.operand.key.is_some() {
+            format!("[{rows}][{}]", self.layout.extent(&columns))
+        } else {
+            format!("[{}]", words.length)
+        };
+        format!("__shared__ {} {}{planes}{extents};{}", self.operand.element.spelling, self.name, self.layout.remark())
+    }
+
+    /// The element for the present round, and for the thread at `key`.
+    pub fn element(&self, plan: &Plan, words: &Words, key: &str) -> String {
+        let (counted, plane) = (&plan.counted, if plan.blocks.most[2] > 1 { "[threadIdx.z]" } else { "" });
+        let distance = format!("{} - {}", counted.name, words.start);
+        let round = if counted.step == 1 { distance } else { format!("({distance}) / {}", counted.stride) };
+        let [_, columns] = self.arrange(self.width.to_string(), words.length.clone());
+        let subscripts = self.operand.key.map_or(format!("[{round}]"), |_| {
+            self.layout.subscripts(&plan.body.code, self.arrange(key, &round), &columns)
+        });
+        format!("{}{plane}{subscripts}", self.name)
+    }
+}
+
+fn declare(plan: &Plan, words: &Words, tiles: &[Tile], length: u32, writer: &mut Writer) {
+    let most = &plan.blocks.most;
+    let sides: Vec<String> =
+        most[..=most.iter().rposition(|&side| side > 1).unwrap_or(0)].iter().map(u32::to_string).collect();
+    let is_sized = most[2] > 1 || tiles.iter().any(|tile| tile.operand.key.is_some());
+    let limit =
+        if is_sized { format!(" Sized for blocks of up to {} threads.", sides.join(" x ")) } else { String::new() };
+    writer.line(format!("// The block loads each tile once, and its threads share it.{limit}"));
+    writer.line(format!("constexpr int {} = {length};", words.length));
+    tiles.iter().for_each(|tile| writer.line(tile.declaration(plan, words)));
+    writer.blank();
+}
+
+fn outer_loop(
+    subject: &Subject,
+    plan: &Plan,
+    words: &Words,
+    tiles: &[Tile],
+    writer: &mut Writer,
+    work: impl FnOnce(&mut Writer),
+) -> Result<()> {
+    let (code, counted, Words { start, end, .. }) = (&plan.body.code, &plan.counted, words);
+    let (bound, is_inclusive) = counted.bound(plan.body)?;
+    let (limit, span, ty) = (code.of(bound.span), counted.distance(&words.length), counted.spelling);
+    let own = code.range(counted.stmt.span);
+    if code.has_blank_line_above(code.with_comments(own.clone()).start) {
+        writer.blank();
+    }
+    for comment in code
+        .trivia_in(code.with_comments(own.clone()).start..own.start)
+        .filter(|trivia| !code.slice(trivia.clone()).starts_with('#'))
+    {
+        writer.paste(code.slice(comment), code.indent_at(own.start));
+    }
+    let test = format!("{start} {} {}", if is_inclusive { "<=" } else { "<" }, code.operand(limit, Binding::Shift));
+    writer.open(&format!("for ({ty} {start} = {}; {test}; {start} += {span})", code.slice(counted.start_text.clone())));
+
+    let limit = if is_inclusive { format!("{} + 1", code.operand(limit, Binding::Sum)) } else { limit.to_owned() };
+    // CUDA has no `min` for most pairs of unlike types.
+    let (written, own_type) = (tree::as_written(bound), &plan.body.program.variable(counted.counter).ty);
+    let is_alike = written.ty == *own_type && (*own_type == Type::INT || matches!(written.kind, ExprKind::Load(_)));
+    let limit = if is_alike { limit } else { format!("static_cast<{ty}>({limit})") };
+    let is_shadowed =
+        plan.body.program.variables.iter().any(|variable| &*variable.name == "min" && code.holds(variable.span));
+    writer.line(format!("const {ty} {end} = {}min({start} + {span}, {limit});", if is_shadowed { "::" } else { "" }));
+
+    let mut waiting: Vec<&Tile> = tiles.iter().collect();
+    while let Some(first) = waiting.first().map(|tile| tile.operand) {
+        let alike: Vec<_> = waiting
+            .extract_if(.., |tile| {
+                (tile.operand.key, tile.operand.runs_along_loop) == (first.key, first.runs_along_loop)
+            })
+            .collect();
+        staging::write(subject, plan, words, &alike, writer)?;
+    }
+    writer.line("__syncthreads();");
+    work(writer);
+    writer.line("__syncthreads();");
+    writer.close();
+    Ok(())
+}
+
+/// The user's own loop, over one tile.
+fn inner_loop(plan: &Plan, words: &Words, tiles: &[Tile], held: &[String], writer: &mut Writer) {
+    let (body, code, counted) = (plan.body, &plan.body.code, &plan.counted);
+    let mut edits = Vec::new();
+    for tile in tiles {
+        let key = Builtin::ThreadIdx(tile.operand.key.unwrap_or(Axis::X)).to_string();
+        edits.extend(
+            tile.operand.element.uses.iter().map(|range| code.replace(range.clone(), tile.element(plan, words, &key))),
+        );
+    }
+    for (element, name) in plan.operands.held.iter().zip(held) {
+        edits.extend(element.uses.iter().map(|range| code.replace(range.clone(), name)));
+        writer.line(format!("{} {name} = {};", element.spelling, code.of(element.place.span)));
+    }
+    sweep(body, &counted.repeat.body, &mut edits);
+    edits.push(code.replace(counted.start_text.clone(), &words.start));
+    edits.push(code.replace(counted.test_text.clone(), format!("{} < {}", counted.name, words.end)));
+    let own = code.range(counted.stmt.span);
+    let whole = code.with_comments(own.clone());
+    for pragma in code.trivia_in(whole.start..own.start).filter(|trivia| code.slice(trivia.clone()).starts_with('#')) {
+        writer.line(code.slice(pragma));
+    }
+    writer.paste(&code.edited(own.start..whole.end, &edits), code.indent_at(own.start));
+    for (element, name) in plan.operands.held.iter().zip(held) {
+        writer.line(format!("{} = {name};", code.of(element.place.span)));
+    }
+}
+
+/// The region without what has moved out of it. Where that governs nothing, only its comments are kept, at the top.
+fn remainder(plan: &Plan, writer: &mut Writer) -> impl FnOnce(&mut Writer) + use<> {
+    let (body, code, region) = (plan.body, &plan.body.code, &plan.region);
+    let moved = region
+        .steps
+        .iter()
+        .filter(|step| matches!(step, Step::Statement(_)))
+        .map(Step::stmt)
+        .chain([plan.counted.stmt]);
+    let removal = |stmt: &warplens_ir::Stmt| {
+        let range = code.with_comments(code.range(stmt.span));
+        if needs_braces(body, stmt) { code.replace(range, "{}") } else { code.delete(range) }
+    };
+    let (range, edits) = (region.range(body), moved.map(removal).collect::<Vec<_>>());
+    let indent = code.indent_at(code.range(region.first.span).start).to_owned();
+    let text = region.has_remainder(body).then(|| code.edited(range.clone(), &edits));
+    let is_moved = |comment: &std::ops::Range<usize>| edits.iter().any(|edit| edit.range.contains(&comment.start));
+    for comment in code.trivia_in(range).filter(|comment| text.is_none() && !is_moved(comment)) {
+        writer.paste(code.slice(comment), &indent);
+    }
+    move |writer: &mut Writer| text.iter().for_each(|text| writer.paste(text, &indent))
+}

@@ -1,0 +1,161 @@
+//! Moves the statements between the guards and the loop out from under the guards.
+//!
+//! What touches no memory now runs in every thread. The rest keeps its guard, as an `if` or as a `?:`.
+
+use std::collections::BTreeSet;
+
+use warplens_ir::visit::Node;
+use warplens_ir::{Stmt, StmtKind, VarId};
+
+use super::region::{Region, Step};
+use crate::proof::{Body, tree};
+use crate::rewrite::zero_of;
+use crate::text::{Binding, Writer, inside};
+use crate::{Edit, Result};
+
+pub(super) struct Hoisted {
+    /// The variables that are right only in the threads that pass the guards.
+    pub guarded_variables: BTreeSet<VarId>,
+    /// For each step of the region, the parts of it that keep their guard.
+    guarded_parts: Vec<Vec<usize>>,
+    /// A variable that moves out would meet another of its name.
+    pub needs_scope: bool,
+}
+
+impl Hoisted {
+    pub fn new(body: &Body, region: &Region) -> Result<Hoisted> {
+        let mut hoisted = Hoisted { guarded_variables: BTreeSet::new(), guarded_parts: Vec::new(), needs_scope: false };
+        let mut arm = None;
+        for step in &region.steps {
+            let guarded = match step {
+                Step::Guard { stmt, conjuncts, arm: own } => {
+                    conjuncts
+                        .iter()
+                        .try_for_each(|conjunct| hoisted.require_repeatable(body, region, stmt, conjunct.test))?;
+                    arm = own.or(arm);
+                    Vec::new()
+                }
+                Step::Statement(parts) => {
+                    let kept: Result<Vec<bool>> =
+                        parts.iter().map(|part| hoisted.keeps_guard(body, region, part, arm)).collect();
+                    kept?.iter().enumerate().filter(|part| *part.1).map(|part| part.0).collect()
+                }
+            };
+            hoisted.guarded_parts.push(guarded);
+        }
+        Ok(hoisted)
+    }
+
+    /// The test will be made again inside and after the loop, and by threads that failed an earlier one.
+    fn require_repeatable(&self, body: &Body, region: &Region, stmt: &Stmt, test: &warplens_ir::Expr) -> Result<()> {
+        let (effects, text) = (body.effects(Node::Expr(test)), body.code.of(test.span));
+        ensure!(
+            effects.is_pure() && effects.names.is_disjoint(&self.guarded_variables),
+            "the guard `{text}` depends on data, so it is not known which elements may be loaded"
+        );
+        let until = stmt.span.to(region.path[region.path.len() - 1].span);
+        let changes = |&id: &VarId| body.escapes(id) || body.changes_of(id).any(|change| until.contains(change.span));
+        ensure!(!effects.names.iter().any(changes), "what the guard `{text}` tests changes after it");
+        Ok(())
+    }
+
+    fn keeps_guard(&mut self, body: &Body, region: &Region, stmt: &Stmt, arm: Option<&Stmt>) -> Result<bool> {
+        let (effects, line) = (body.effects(Node::Stmt(stmt)), body.code.line_number(stmt.span));
+        let jumps = !tree::is_loop(stmt)
+            && tree::all_statements(stmt).any(|inner| matches!(inner.kind, StmtKind::Break | StmtKind::Continue));
+        ensure!(
+            !effects.returns && !jumps,
+            "line {line} lets threads skip the loop, in a way that cannot be moved after it"
+        );
+        ensure!(!effects.collective, "line {line} needs the threads that the guard lets through, and no others");
+        // The threads that fail an `if` go on after it, and must not see the change.
+        let is_private =
+            |id: VarId| arm.is_none_or(|arm| tree::mentions(Node::Stmt(body.root), id).all(|at| arm.span.contains(at)));
+        let is_free = effects.is_local()
+            && effects.names.is_disjoint(&self.guarded_variables)
+            && effects.changes().all(is_private)
+            && !tree::all_statements(stmt).any(tree::is_loop);
+        if let StmtKind::Declare(id, _) = stmt.kind {
+            self.note_scope(body, region, id)?;
+            self.guarded_variables.extend((!is_free).then_some(id));
+        }
+        self.guarded_variables.extend(effects.changes().filter(|_| !is_free));
+        Ok(!is_free)
+    }
+
+    fn note_scope(&mut self, body: &Body, region: &Region, id: VarId) -> Result<()> {
+        let (code, name) = (&body.code, body.name(id));
+        let Some(old) = body.declaration(id).map(|declaration| code.range(declaration.scope)) else { return Ok(()) };
+        let meets = |range| code.uses(name, range).any(|token| !inside(&token.range(), &old));
+        ensure!(
+            !meets(region.range(body)),
+            "`{name}` would move out of its block, and meet another variable of that name"
+        );
+        let holder = code.range(region.holder.span);
+        let with_parameters = if region.holder.span == body.root.span {
+            code.range(body.kernel.name_span).end..holder.end
+        } else {
+            holder.clone()
+        };
+        // A variable of the holder itself stays in it, and so meets nothing new.
+        self.needs_scope |= old.end != holder.end && meets(with_parameters);
+        Ok(())
+    }
+
+    /// Whether something other than the loop needs to know that a thread has passed all the guards.
+    pub fn tests_all_guards(&self, region: &Region) -> bool {
+        let last_guard = region.steps.iter().rposition(|step| matches!(step, Step::Guard { .. })).unwrap_or(0);
+        self.guarded_parts[last_guard..].iter().any(|parts| !parts.is_empty())
+    }
+
+    /// Writes the statements, and gives the condition under which a thread runs the loop.
+    pub fn write(&self, body: &Body, region: &Region, flag: Option<&str>, writer: &mut Writer) -> Result<Vec<String>> {
+        let (code, mut passed, mut is_open) = (&body.code, Vec::<String>::new(), false);
+        for (at, (step, guarded)) in region.steps.iter().zip(&self.guarded_parts).enumerate() {
+            let own = code.range(step.stmt().span);
+            let needs_if = !guarded.is_empty() && !matches!(step.stmt().kind, StmtKind::Declare(..));
+            match (std::mem::replace(&mut is_open, needs_if), needs_if) {
+                (true, false) => writer.close(),
+                (false, true) => writer.open(&format!("if ({})", passed.join(" && "))),
+                _ => {}
+            }
+            match step {
+                Step::Guard { conjuncts, .. } => {
+                    passed.extend(conjuncts.iter().map(|conjunct| conjunct.text(body)));
+                    if let Some(flag) =
+                        flag.filter(|_| region.steps[at + 1..].iter().all(|later| matches!(later, Step::Statement(_))))
+                    {
+                        writer.line(format!("const bool {flag} = {};", passed.join(" && ")));
+                        passed = vec![flag.to_owned()];
+                    }
+                }
+                Step::Statement(parts) => {
+                    let declarators = guarded.iter().filter(|_| !needs_if);
+                    let edits: Result<Vec<Edit>> =
+                        declarators.map(|&part| guarded_value(body, &parts[part], &passed.join(" && "))).collect();
+                    let range = code.with_comments(own.clone());
+                    if code.has_blank_line_above(range.start) {
+                        writer.blank();
+                    }
+                    writer.paste(&code.edited(range, &edits?), code.indent_at(own.start));
+                }
+            }
+        }
+        if is_open {
+            writer.close();
+        }
+        Ok(passed)
+    }
+}
+
+fn guarded_value(body: &Body, stmt: &Stmt, passed: &str) -> Result<Edit> {
+    let (StmtKind::Declare(id, Some(value)), code) = (&stmt.kind, &body.code) else {
+        return Err("a declaration is not understood".into());
+    };
+    let variable = body.program.variable(*id);
+    let range = code.initializer(variable.span, value.span).filter(|range| code.word_after(range.start) != "{");
+    let (range, zero) = range
+        .zip(zero_of(body, variable))
+        .ok_or_else(|| format!("`{}` cannot be declared in the threads that fail the guard", variable.name))?;
+    Ok(code.replace(range.clone(), format!("{passed} ? {} : {zero}", code.operand(code.slice(range), Binding::Or))))
+}

@@ -1,0 +1,103 @@
+//! `tile-loop`: cuts a loop into tiles, and has the block load each tile's re-read operands into shared memory once.
+//!
+//! Each thread still runs the same rounds in the same order, on the same values, so even rounding is kept. The last
+//! tile is shorter and never padded, and only elements that some thread would have read are loaded.
+
+mod emit;
+mod hoist;
+mod operands;
+mod region;
+mod staging;
+
+use warplens_ir::visit::Node;
+use warplens_warp::sym::Sym;
+
+use super::successes;
+use crate::proof::{Assumptions, Body, Counted, Probes, general_shapes};
+use crate::text::listed;
+use crate::{Candidate, Gain, Result, Run, Subject};
+use hoist::Hoisted;
+use operands::Operands;
+use region::Region;
+
+/// Longer tiles take shared memory and save nothing more.
+const LONGEST_TILE: u32 = 256;
+const SHORTEST_TILE: u32 = 8;
+
+/// The blocks that the tiled code must serve.
+struct Blocks {
+    all: Vec<[u32; 3]>,
+    /// The longest side along each axis.
+    most: [u32; 3],
+}
+
+/// All that is proven about the loop in one run.
+struct Plan<'b, 'a> {
+    body: &'b Body<'a>,
+    counted: Counted<'a>,
+    region: Region<'a>,
+    hoisted: Hoisted,
+    operands: Operands<'a>,
+    blocks: &'b Blocks,
+}
+
+pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let mut assumes = Vec::new();
+    let all = subject.known_blocks(&mut assumes)?;
+    let blocks = Blocks { most: [0, 1, 2].map(|axis| all.iter().map(|block| block[axis]).max().unwrap_or(1)), all };
+    let longest = blocks.most[0].max(blocks.most[1]).clamp(SHORTEST_TILE, LONGEST_TILE);
+    let natural = blocks.most[0].clamp(SHORTEST_TILE, LONGEST_TILE);
+    let mut lengths = vec![natural, longest, (natural / 2).max(SHORTEST_TILE), (natural / 4).max(SHORTEST_TILE)];
+    lengths.dedup();
+    subject.agreed(|run| {
+        let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
+        let plan = Plan::new(subject, run, &body, &blocks, &mut assumptions)?;
+        let assumes = [assumes.clone(), assumptions.into_words()].concat();
+        let title = format!("Tile {} through shared memory", listed(&plan.operands.array_names(), "and"));
+        let candidate = |&length: &u32| {
+            let edits = emit::edits(subject, &plan, length)?;
+            Ok(Candidate { title: title.clone(), assumes: assumes.clone(), gain: Gain::Global { threads: 1.0 }, edits })
+        };
+        successes(lengths.iter().map(candidate), "")
+    })
+}
+
+impl<'b, 'a> Plan<'b, 'a> {
+    fn new(
+        subject: &Subject,
+        run: Run,
+        body: &'b Body<'a>,
+        blocks: &'b Blocks,
+        assumptions: &mut Assumptions,
+    ) -> Result<Self> {
+        let stmt = body.path_to(subject.span).pop().filter(|stmt| crate::proof::tree::is_loop(stmt));
+        let counted = Counted::new(
+            body,
+            stmt.ok_or("the loop is in a function, whose other callers may not bring every thread")?,
+        )?;
+        ensure!(counted.step > 0, "the loop counts down");
+        let region = Region::around(body, counted.stmt)?;
+        let hoisted = Hoisted::new(body, &region)?;
+        for limit in [counted.start, counted.bound(body)?.0] {
+            let sources = body.sources(Node::Expr(limit), counted.stmt.span);
+            let is_shared =
+                sources.thread_axes() == [false; 3] && sources.variables.is_disjoint(&hoisted.guarded_variables);
+            let text = body.code.of(limit.span);
+            ensure!(is_shared, "`{text}` differs between threads, so they would not reach the same barriers");
+            ensure!(
+                !body.effects(Node::Expr(limit)).loads || region.conjuncts().next().is_none(),
+                "`{text}` is read only by the threads that pass the guard"
+            );
+        }
+        let mut observed = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
+        let (id, record, context) = observed.the_loop(counted.repeat.head)?;
+        ensure!(record.early_exit == Sym::FALSE, "a thread can leave the loop early, and would miss its barriers");
+        ensure!(
+            observed.is_reached_together(&context, |head| region.has_guard(head)),
+            "only some threads reach the loop, under a condition that cannot be moved after it"
+        );
+        observed.require_solitary(record.events.clone(), "the loop")?;
+        let operands = Operands::find(body, &counted, &mut observed, id, blocks, &hoisted, assumptions)?;
+        Ok(Plan { body, counted, region, hoisted, operands, blocks })
+    }
+}

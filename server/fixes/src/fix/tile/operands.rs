@@ -1,0 +1,289 @@
+//! Finds the loads of a loop that the threads of a block share, and the elements that it updates on every round.
+
+use std::ops::Range;
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{Axis, Expr, ExprKind, Place, PlaceKind, Type};
+use warplens_warp::sym::{self, Deps, Sym, Var};
+use warplens_warp::trace::{AccessEvent, Event, Origin, Trace};
+use warplens_warp::{AccessKind, Space};
+
+use super::Blocks;
+use super::hoist::Hoisted;
+use crate::Result;
+use crate::proof::{Assumptions, Body, Counted, Observed, same_memory, tree};
+use crate::rewrite::{element_spelling, is_plain};
+
+/// A struct up to this size is staged whole, so that its fields are loaded together.
+const LARGEST_STRUCT: u64 = 32;
+
+pub(super) struct Operands<'a> {
+    pub staged: Vec<Operand<'a>>,
+    /// Elements such as `c[i]` in `c[i] += ...`, which stay in a variable while a tile is worked through.
+    pub held: Vec<Element<'a>>,
+}
+
+/// One address, and everywhere that the loop's body spells it.
+pub(super) struct Element<'a> {
+    pub place: &'a Place,
+    pub uses: Vec<Range<usize>>,
+    pub array: String,
+    pub spelling: String,
+}
+
+pub(super) struct Operand<'a> {
+    pub element: Element<'a>,
+    /// The axis of the block along which it differs, if any.
+    pub key: Option<Axis>,
+    /// Neighbouring elements in memory belong to neighbouring rounds, and not to neighbouring threads.
+    pub runs_along_loop: bool,
+}
+
+/// An access in the loop's own body, with its place in the IR.
+struct Use<'a> {
+    event: Event,
+    access: AccessEvent,
+    place: &'a Place,
+    /// The offset of the place, which may be the whole struct of which the access reads a field.
+    offset: Sym,
+}
+
+struct Search<'s, 'a> {
+    body: &'s Body<'a>,
+    counted: &'s Counted<'a>,
+    trace: &'s mut Trace,
+    id: u32,
+    counter: Sym,
+}
+
+impl<'a> Operands<'a> {
+    pub fn find(
+        body: &Body<'a>,
+        counted: &Counted<'a>,
+        observed: &mut Observed,
+        id: u32,
+        blocks: &Blocks,
+        hoisted: &Hoisted,
+        assumptions: &mut Assumptions,
+    ) -> Result<Operands<'a>> {
+        let counter = observed.trace.loops[id as usize].counter;
+        let mut search = Search { body, counted, trace: &mut observed.trace, id, counter };
+        let (mut operands, mut obstacle) = (Operands { staged: Vec::new(), held: Vec::new() }, None);
+        for uses in search.uses_by_address() {
+            if !search.trace.arena.mentions(uses[0].offset, counter) {
+                operands.held.extend(search.held(&uses, assumptions));
+                continue;
+            }
+            match search.operand(&uses, blocks, hoisted, assumptions) {
+                Ok(operand) => operands.staged.extend(operand),
+                Err(reason) => obstacle = obstacle.or(Some(reason)),
+            }
+        }
+        const HIDDEN: &str = "the re-read data is loaded in an inner loop, a function or a macro, or does not follow one axis of the block";
+        ensure!(!operands.staged.is_empty(), "{}", obstacle.as_deref().unwrap_or(HIDDEN));
+        Ok(operands)
+    }
+
+    pub fn array_names(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.staged.iter().map(|operand| &*operand.element.array).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+impl<'a> Search<'_, 'a> {
+    fn uses_by_address(&mut self) -> Vec<Vec<Use<'a>>> {
+        let inside = self.trace.accesses_in(self.trace.loops[self.id as usize].events.clone());
+        let own = inside.filter(|(_, event, access)| {
+            event.context.loops.last() == Some(&self.id) && self.trace.buffer(access).space == Space::Global
+        });
+        let own: Vec<_> = own.map(|(_, event, access)| (event.clone(), access.clone())).collect();
+        let mut groups: Vec<Vec<Use>> = Vec::new();
+        for (event, access) in &own {
+            // An unrolled inner loop makes several accesses of one text.
+            let is_single = own.iter().all(|other| {
+                other.0.span != event.span || (other.1.buffer, other.1.offset) == (access.buffer, access.offset)
+            });
+            let Some((place, field)) = self.place_of(event, access).filter(|_| is_single) else { continue };
+            let found = Use {
+                event: event.clone(),
+                access: access.clone(),
+                place,
+                offset: self.trace.arena.add_int(access.offset, -field),
+            };
+            let is_same = |known: &Use| {
+                (known.access.buffer, known.offset, &known.place.ty) == (access.buffer, found.offset, &place.ty)
+            };
+            match groups.iter_mut().find(|group| is_same(&group[0])) {
+                Some(group) => group.push(found),
+                None => groups.push(vec![found]),
+            }
+        }
+        groups
+    }
+
+    /// The place that an access is, or the small struct that it is a field of with the field's offset.
+    fn place_of(&self, event: &Event, access: &AccessEvent) -> Option<(&'a Place, i64)> {
+        let (body, root) = (self.body, Node::Stmt(&self.counted.repeat.body));
+        let accessed = tree::expressions(root).filter_map(|expr: &'a Expr| match &expr.kind {
+            ExprKind::Load(place) | ExprKind::Assign(place, _) | ExprKind::Update { place, .. } => Some(&**place),
+            _ => None,
+        });
+        let mut found = accessed.filter(|place| {
+            place.span == event.span && place.ty == access.ty && !matches!(place.kind, PlaceKind::Var(_))
+        });
+        let place = found.next().filter(|place| event.context.calls.is_empty() && body.owns_text(place))?;
+        if let PlaceKind::Field(whole, offset) = &place.kind
+            && access.kind == AccessKind::Load
+            && whole.span != place.span
+            && body.code.of(whole.span).ends_with(']')
+            && whole.ty.size().is_some_and(|size| size <= LARGEST_STRUCT)
+            && is_plain(body, &whole.ty)
+            && self
+                .trace
+                .accesses()
+                .all(|(_, _, other)| other.buffer != access.buffer || other.kind == AccessKind::Load)
+        {
+            return Some((whole, *offset as i64));
+        }
+        Some((place, 0))
+    }
+
+    fn element(&self, uses: &[Use<'a>]) -> Option<Element<'a>> {
+        let (place, code) = (uses[0].place, &self.body.code);
+        let spelling = match &place.ty {
+            Type::Struct(layout) if is_plain(self.body, &place.ty) => {
+                self.struct_spelling(place).unwrap_or(layout.name.to_string())
+            }
+            _ => element_spelling(self.body, place)?,
+        };
+        let array = tree::base_variable(place).map_or("data", |id| self.body.name(id)).to_owned();
+        Some(Element { place, uses: uses.iter().map(|used| code.range(used.place.span)).collect(), array, spelling })
+    }
+
+    fn struct_spelling(&self, place: &Place) -> Option<String> {
+        let text = self.body.code.of(place.span);
+        let variable = self.body.program.variable(tree::base_variable(place)?);
+        let spelling = variable.spelling.split_once('*')?.0.replace("const", "");
+        (text.starts_with(&format!("{}[", variable.name)) && !matches!(place.kind, PlaceKind::Field(..)))
+            .then(|| spelling.trim().to_owned())
+    }
+
+    /// The conditions inside the loop's body under which an access happens.
+    fn inner_guards(&self, event: &Event) -> Vec<Sym> {
+        let guards = &event.context.guards;
+        let is_inner = |span: Span| self.counted.repeat.body.span.contains(span) || !self.body.root.span.contains(span);
+        let own = guards.iter().rposition(|guard| guard.origin == Origin::Loop(self.id));
+        let inner = guards.iter().enumerate().filter(|(at, guard)| own.map_or(is_inner(guard.span), |own| *at > own));
+        inner.map(|(_, guard)| guard.condition).collect()
+    }
+
+    /// Nothing where the threads do not share the load.
+    fn operand(
+        &mut self,
+        uses: &[Use<'a>],
+        blocks: &Blocks,
+        hoisted: &Hoisted,
+        assumptions: &mut Assumptions,
+    ) -> Result<Option<Operand<'a>>> {
+        let (body, first) = (self.body, &uses[0]);
+        let (sources, text) =
+            (body.sources(Node::Place(first.place), first.place.span), body.code.of(first.place.span));
+        let axes =
+            [Axis::X, Axis::Y].map(|axis| (axis, blocks.most[axis as usize] > 1, sources.thread_axes()[axis as usize]));
+        if axes.iter().all(|&(_, is_long, varies)| varies || !is_long)
+            || uses.iter().all(|used| used.access.kind != AccessKind::Load)
+        {
+            return Ok(None);
+        }
+        ensure!(
+            sources.variables.is_disjoint(&hoisted.guarded_variables),
+            "the address of `{text}` is known only in the threads that pass the guard"
+        );
+        let address = body.effects(Node::Place(first.place));
+        ensure!(address.is_pure(), "the address of `{text}` is itself loaded or changed in the loop");
+        let mut trial = assumptions.clone();
+        self.require_always_read(uses, text, &mut trial)?;
+        self.require_unchanged(&first.access, &mut trial)?;
+        let element =
+            self.element(uses).ok_or_else(|| format!("the type of `{text}` cannot be kept in shared memory"))?;
+        *assumptions = trial;
+        let key = axes.iter().find(|&&(_, is_long, varies)| is_long && varies).map(|axis| axis.0);
+        Ok(Some(Operand { element, key, runs_along_loop: self.runs_along_loop(first.offset, key) }))
+    }
+
+    fn require_always_read(&self, uses: &[Use], text: &str, assumptions: &mut Assumptions) -> Result<()> {
+        let (arena, guards) =
+            (&self.trace.arena, uses.iter().map(|used| self.inner_guards(&used.event)).collect::<Vec<_>>());
+        if guards.iter().any(Vec::is_empty) {
+            return Ok(());
+        }
+        // `if (j != i)` leaves out one round, and another in each thread.
+        let skips_own = |&condition: &Sym| {
+            matches!(arena.node(condition), sym::Node::NonZero(_))
+                && arena.has(condition, Deps::THREAD)
+                && arena.mentions(condition, self.counter)
+                && !arena.has(condition, Deps::OPAQUE)
+        };
+        ensure!(
+            guards.iter().any(|guards| guards.iter().all(skips_own)),
+            "`{text}` is read only under a condition, so some of its elements may not exist"
+        );
+        assumptions.add(format!("`{text}` exists in the round that a thread skips"));
+        Ok(())
+    }
+
+    /// A write after the loop is harmless: in a race-free kernel only the element's one reader makes it.
+    fn require_unchanged(&self, load: &AccessEvent, assumptions: &mut Assumptions) -> Result<()> {
+        let (trace, record) = (&*self.trace, &self.trace.loops[self.id as usize]);
+        let is_repeated =
+            trace.events[record.events.start - 1].context.loops.first().is_some_and(|&outer| outer != self.id);
+        for (at, _, write) in trace.accesses().filter(|(_, _, access)| access.kind != AccessKind::Load) {
+            let [name, written] = [load, write].map(|access| &trace.buffer(access).name);
+            ensure!(write.buffer != load.buffer, "the kernel also writes `{name}`, so a copy of it could be stale");
+            ensure!(
+                !same_memory(trace, load, write),
+                "a launch passes one buffer as both `{name}` and `{written}`, so a copy of it could be stale"
+            );
+            if at < record.events.end || is_repeated {
+                assumptions.keep_apart(trace, write, load);
+            }
+        }
+        ensure!(!trace.buffer(load).escaped, "`{}` reaches code that is not understood", trace.buffer(load).name);
+        Ok(())
+    }
+
+    fn runs_along_loop(&mut self, offset: Sym, key: Option<Axis>) -> bool {
+        let arena = &mut self.trace.arena;
+        let thread = key.and_then(|axis| arena.find(Var::Thread(axis)));
+        let mut distance =
+            |index: Sym| arena.linear_in(offset, index).and_then(|(slope, _)| arena.as_int(slope)).map(i64::abs);
+        match (distance(self.counter), thread.and_then(&mut distance)) {
+            (Some(rounds), Some(threads)) => rounds < threads,
+            (None, None) => key != Some(Axis::X),
+            (rounds, _) => rounds.is_some(),
+        }
+    }
+
+    /// An element that the loop updates on every round, and reaches in no other way.
+    fn held(&self, uses: &[Use<'a>], assumptions: &mut Assumptions) -> Option<Element<'a>> {
+        let (trace, first) = (&*self.trace, &uses[0]);
+        let write = uses
+            .iter()
+            .find(|used| used.access.kind == AccessKind::Store && self.inner_guards(&used.event).is_empty())?;
+        let all = || trace.accesses_in(trace.loops[self.id as usize].events.clone()).map(|(_, _, access)| access);
+        let effects = self.body.effects(Node::Stmt(self.counted.stmt));
+        let named = self.body.variables_in(Node::Place(first.place), first.place.span);
+        let is_fixed = self.body.effects(Node::Place(first.place)).is_pure()
+            && named.is_disjoint(&effects.declares)
+            && named.is_disjoint(&effects.writes);
+        let is_alone = all().filter(|other| same_memory(trace, other, &first.access)).count() == uses.len();
+        let element = self.element(uses).filter(|_| is_fixed && is_alone && first.access.kind == AccessKind::Load)?;
+        all()
+            .filter(|other| other.buffer != first.access.buffer)
+            .for_each(|other| assumptions.keep_apart(trace, &write.access, other));
+        Some(element)
+    }
+}

@@ -1,0 +1,242 @@
+//! A kernel's body: its statements beside their text, and where each variable is declared and changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{Builtin, Expr, ExprKind, Kernel, Place, Program, Stmt, StmtKind, Storage, VarId};
+
+use super::{Effects, tree};
+use crate::text::{Code, Names, Writer};
+use crate::{Result, View};
+
+pub struct Body<'a> {
+    pub kernel: &'a Kernel,
+    pub program: &'a Program,
+    pub root: &'a Stmt,
+    pub code: Code<'a>,
+    declarations: BTreeMap<VarId, Declaration<'a>>,
+    /// Each expression that may change a variable after its declaration.
+    changes: Vec<(VarId, &'a Expr)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Declaration<'a> {
+    pub stmt: &'a Stmt,
+    pub value: Option<&'a Expr>,
+    /// From its name to the end of its block or loop.
+    pub scope: Span,
+}
+
+impl<'a> Body<'a> {
+    /// Refuses a kernel whose IR does not show all of its text.
+    pub fn new(kernel: &'a Kernel, view: &'a dyn View) -> Result<Body<'a>> {
+        let program = &kernel.program;
+        let root = &program.function(program.entry).body;
+        let code = Code::up_to(view, root.span)?;
+        if let Some(skipped) = kernel.skipped.first() {
+            return Err(format!("part of the kernel is not understood: {}", skipped.reason));
+        }
+        ensure!(!kernel.guessed_arguments, "no launch shows the template's arguments");
+        ensure!(code.macro_around(&code.range(root.span)).is_none(), "the kernel comes from a macro");
+        let mut body = Body { kernel, program, root, code, declarations: BTreeMap::new(), changes: Vec::new() };
+        body.require_all_compiled()?;
+        body.index();
+        Ok(body)
+    }
+
+    /// What another configuration would compile cannot be checked, and would be left behind by the rewrite.
+    fn require_all_compiled(&self) -> Result<()> {
+        let (code, whole) = (&self.code, self.range());
+        let is_pragma = |text: &str| text.strip_prefix('#').is_none_or(|rest| rest.trim_start().starts_with("pragma"));
+        ensure!(
+            code.trivia_in(whole.clone()).all(|trivia| is_pragma(code.slice(trivia))),
+            "the kernel holds preprocessor directives, so other builds compile other code"
+        );
+        let statements = self.program.functions.iter().flat_map(|function| tree::all_statements(&function.body));
+        let branches: Vec<usize> = statements
+            .filter(|stmt| matches!(stmt.kind, StmtKind::If { .. }))
+            .map(|stmt| code.range(stmt.span).start)
+            .collect();
+        ensure!(
+            code.uses("if", whole).all(|token| branches.contains(&token.start)),
+            "the kernel has a compile-time branch, whose other arm cannot be checked"
+        );
+        Ok(())
+    }
+
+    fn index(&mut self) {
+        for holder in tree::all_statements(self.root) {
+            let own = match &holder.kind {
+                StmtKind::Loop(repeat) => repeat.init.iter().collect(),
+                _ => tree::children(holder),
+            };
+            for stmt in own {
+                if let StmtKind::Declare(id, value) = &stmt.kind {
+                    let scope = Span { start: self.program.variable(*id).span.start, ..holder.span };
+                    self.declarations.insert(*id, Declaration { stmt, value: value.as_ref(), scope });
+                }
+            }
+        }
+        let changed = Effects::of_stmt(self.program, self.root).writes;
+        for expr in self.program.functions.iter().flat_map(|function| tree::expressions(Node::Stmt(&function.body))) {
+            if let ExprKind::Assign(place, _) | ExprKind::Update { place, .. } | ExprKind::AddressOf(place) = &expr.kind
+            {
+                self.changes.extend(place.variable().filter(|id| changed.contains(id)).map(|id| (id, expr)));
+            }
+        }
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.code.range(self.root.span)
+    }
+
+    pub fn writer(&self, at: usize) -> Writer {
+        Writer::new(&self.code, self.range(), at)
+    }
+
+    pub fn names(&self) -> Names<'a> {
+        Names::new(&self.code, self.program)
+    }
+
+    pub fn name(&self, id: VarId) -> &'a str {
+        &self.program.variable(id).name
+    }
+
+    pub fn path_to(&self, span: Span) -> Vec<&'a Stmt> {
+        tree::path_to(self.root, span)
+    }
+
+    pub fn effects(&self, node: Node) -> Effects {
+        Effects::of(self.program, node)
+    }
+
+    /// Absent for a parameter, and for what is declared outside the kernel.
+    pub fn declaration(&self, id: VarId) -> Option<Declaration<'a>> {
+        self.declarations.get(&id).copied()
+    }
+
+    pub fn declarations(&self) -> impl Iterator<Item = (VarId, Declaration<'a>)> {
+        self.declarations.iter().map(|(id, declaration)| (*id, *declaration))
+    }
+
+    /// The local variable that a name means at a place in the file.
+    pub fn resolve(&self, name: &str, at: usize) -> Option<VarId> {
+        let visible = self
+            .declarations()
+            .filter(|(id, found)| self.name(*id) == name && self.code.range(found.scope).contains(&at));
+        visible.max_by_key(|(_, found)| found.scope.start).map(|(id, _)| id)
+    }
+
+    /// The variables that code names, constants that were folded away included.
+    pub fn variables_in(&self, node: Node, span: Span) -> BTreeSet<VarId> {
+        let effects = self.effects(node);
+        let spelled = self
+            .code
+            .names_in(self.code.range(span))
+            .filter_map(|token| self.resolve(self.code.word(token), token.start));
+        effects.names.difference(&effects.declares).copied().chain(spelled).collect()
+    }
+
+    pub fn changes_of(&self, id: VarId) -> impl Iterator<Item = &'a Expr> {
+        self.changes.iter().filter(move |change| change.0 == id).map(|change| change.1)
+    }
+
+    /// It keeps the value that it was declared with.
+    pub fn is_stable(&self, id: VarId) -> bool {
+        self.changes_of(id).next().is_none()
+    }
+
+    /// Other code holds its address, so it may change anywhere.
+    pub fn escapes(&self, id: VarId) -> bool {
+        self.changes_of(id).any(|change| matches!(change.kind, ExprKind::AddressOf(_)))
+    }
+
+    /// All that the value of code at `site` may follow from, through any chain of local variables.
+    pub fn sources(&self, node: Node, site: Span) -> Sources {
+        let (mut sources, mut pending) = (Sources::default(), vec![self.effects(node)]);
+        while let Some(effects) = pending.pop() {
+            sources.builtins.extend(&effects.builtins);
+            sources.untraced |= effects.collective || effects.stores;
+            let locals = effects
+                .names
+                .difference(&effects.declares)
+                .filter(|&&id| self.program.variable(id).storage == Storage::Local);
+            for &id in locals.filter(|&&id| sources.variables.insert(id)) {
+                sources.untraced |= self.escapes(id);
+                let value = self.declaration(id).and_then(|declaration| declaration.value);
+                let deciders =
+                    self.changes_of(id).flat_map(|change| self.conditions_of(change.span, site).chain([change]));
+                pending.extend(value.into_iter().chain(deciders).map(|expr| Effects::of_expr(self.program, expr)));
+            }
+        }
+        sources
+    }
+
+    /// The conditions around `span` that are not also around `site`.
+    fn conditions_of(&self, span: Span, site: Span) -> impl Iterator<Item = &'a Expr> {
+        self.path_to(span).into_iter().filter(move |stmt| !stmt.span.contains(site)).filter_map(|stmt| {
+            match &stmt.kind {
+                StmtKind::If { condition, .. } | StmtKind::Switch { value: condition, .. } => Some(condition),
+                StmtKind::Loop(repeat) => repeat.condition.as_ref(),
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether the text at a place's span is that place and no more. A macro may hide a whole statement there.
+    pub fn owns_text(&self, place: &Place) -> bool {
+        if !self.code.is_macro(&self.code.range(place.span)) {
+            return self.code.holds(place.span);
+        }
+        let outermost = tree::expressions(Node::Stmt(self.root)).find(|expr| expr.span == place.span);
+        let is_statement = tree::all_statements(self.root)
+            .any(|stmt| stmt.span.start == place.span.start && stmt.span.end <= place.span.end + 1);
+        !is_statement
+            && outermost.is_none_or(
+                |expr| matches!(&tree::uncast(expr).kind, ExprKind::Load(loaded) if std::ptr::eq(&**loaded, place)),
+            )
+    }
+
+    /// Whether a statement is written out, so that text can go before it, after it and into it.
+    pub fn is_spelled_out(&self, stmt: &Stmt) -> bool {
+        let range = self.code.range(stmt.span);
+        self.code.holds(stmt.span) && self.code.macro_around(&(range.start..range.start + 1)).is_none()
+    }
+
+    /// Whether nothing reads the value that a loop leaves in a variable: every other loop that names it sets it first.
+    pub fn is_scratch(&self, id: VarId) -> bool {
+        let sets = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) => {
+                tree::whole_variable(place) == Some(id) && tree::mentions(Node::Expr(value), id).next().is_none()
+            }
+            _ => false,
+        };
+        let names = |stmt: &&Stmt| tree::mentions(Node::Stmt(stmt), id).next().is_some();
+        let covers = |stmt: &&Stmt, at: Span| match &stmt.kind {
+            StmtKind::Loop(repeat) if repeat.init.iter().find(names).is_some_and(sets) => true,
+            StmtKind::Loop(repeat) => {
+                repeat.body.span.contains(at) && tree::statements(&repeat.body).iter().find(names).is_some_and(sets)
+            }
+            _ => false,
+        };
+        !self.escapes(id)
+            && tree::mentions(Node::Stmt(self.root), id).all(|at| self.path_to(at).iter().any(|stmt| covers(stmt, at)))
+    }
+}
+
+#[derive(Default)]
+pub struct Sources {
+    pub builtins: BTreeSet<Builtin>,
+    pub variables: BTreeSet<VarId>,
+    /// It also follows from other threads, or from code that holds a variable's address.
+    pub untraced: bool,
+}
+
+impl Sources {
+    /// The axes of `threadIdx` that the value may vary with.
+    pub fn thread_axes(&self) -> [bool; 3] {
+        warplens_ir::Axis::ALL.map(|axis| self.untraced || self.builtins.contains(&Builtin::ThreadIdx(axis)))
+    }
+}

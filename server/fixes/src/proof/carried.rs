@@ -1,0 +1,78 @@
+//! The variables that a loop carries from round to round, where these are sums, products, minima and maxima.
+
+use warplens_base::Span;
+use warplens_ir::visit::Node;
+use warplens_ir::{BinaryOp, ExprKind, FloatKind, Stmt, StmtKind, Type, VarId};
+use warplens_warp::trace::{LoopTrace, Recurrence};
+
+use super::{Assumptions, Body, Counted, tree};
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Accumulator {
+    pub variable: VarId,
+    /// `Add`, `Mul`, `Min` or `Max`.
+    pub op: BinaryOp,
+}
+
+/// Refuses a loop that carries anything else, or that looks at a partial result.
+pub fn accumulators(
+    body: &Body,
+    counted: &Counted,
+    record: &LoopTrace,
+    assumptions: &mut Assumptions,
+) -> Result<Vec<Accumulator>> {
+    let mut found = Vec::new();
+    for variable in body.effects(Node::Stmt(&counted.repeat.body)).changes().filter(|&id| !body.is_scratch(id)) {
+        let (name, ty) = (body.name(variable), &body.program.variable(variable).ty);
+        let op = match record
+            .carried
+            .iter()
+            .find(|carried| carried.variable == variable)
+            .map(|carried| carried.recurrence)
+        {
+            Some(Recurrence::Reduction(op)) => Some(op),
+            Some(Recurrence::Induction { .. }) => Some(BinaryOp::Add),
+            _ => None,
+        };
+        let is_number =
+            matches!(ty, Type::Int { bytes: 4 | 8, .. } | Type::Float(FloatKind::Single | FloatKind::Double));
+        let Some(op) = op.filter(|_| is_number && !body.escapes(variable)) else {
+            return Err(format!(
+                "the loop carries `{name}` from each round to the next, and it is not a plain sum, product, minimum or maximum"
+            ));
+        };
+        let mut uses = tree::mentions(Node::Stmt(&counted.repeat.body), variable);
+        ensure!(
+            uses.all(|at| is_in_update(body, variable, at)),
+            "the loop uses the running value of `{name}`, so each round needs those before it"
+        );
+        match op {
+            _ if !ty.is_float() => {}
+            BinaryOp::Add => assumptions
+                .add(format!("the terms of `{name}` may be added in another order, which changes its rounding")),
+            BinaryOp::Mul => assumptions
+                .add(format!("the factors of `{name}` may be multiplied in another order, which changes its rounding")),
+            _ => assumptions.add(format!("no value that goes into `{name}` is NaN, and 0.0 and -0.0 count as equal")),
+        }
+        found.push(Accumulator { variable, op });
+    }
+    Ok(found)
+}
+
+/// Whether a mention is part of `v = ...`, or of the test in `if (x > v) v = x;`, and of nothing else.
+fn is_in_update(body: &Body, variable: VarId, at: Span) -> bool {
+    let updates = |stmt: &Stmt| {
+        let effects = body.effects(Node::Stmt(stmt));
+        let assigns =
+            tree::assignment_statement(stmt).is_some_and(|(place, _)| tree::whole_variable(place) == Some(variable));
+        assigns && !effects.stores && effects.changes().eq([variable])
+    };
+    body.path_to(at).last().is_some_and(|stmt| match &stmt.kind {
+        StmtKind::If { condition, yes, no: None, .. } => {
+            let is_comparison = matches!(&tree::uncast(condition).kind, ExprKind::Binary(op, ..) if !matches!(op, BinaryOp::And | BinaryOp::Or));
+            is_comparison && matches!(tree::statements(yes), [only] if updates(only))
+        }
+        _ => updates(stmt),
+    })
+}

@@ -1,0 +1,133 @@
+//! Loops of the form `for (i = start; i < bound; i += step)`, with the text of each part.
+
+use std::ops::Range;
+
+use warplens_ir::visit::Node;
+use warplens_ir::{BinaryOp, Expr, ExprKind, Loop, Stmt, StmtKind, Type, VarId};
+
+use super::{Body, tree};
+use crate::Result;
+use crate::text::Binding;
+
+#[derive(Clone)]
+pub struct Counted<'a> {
+    pub stmt: &'a Stmt,
+    pub repeat: &'a Loop,
+    pub counter: VarId,
+    pub name: &'a str,
+    /// The counter's type, as the source spells it.
+    pub spelling: &'a str,
+    /// The loop declares its counter.
+    pub declares: bool,
+    pub start: &'a Expr,
+    pub step: i64,
+    pub start_text: Range<usize>,
+    pub test_text: Range<usize>,
+    pub step_text: Range<usize>,
+    /// The size of the step, as the source spells it.
+    pub stride: String,
+}
+
+const IRREGULAR: &str = "the loop is not a `for` that moves one integer counter by a constant step";
+
+impl<'a> Counted<'a> {
+    pub fn new(body: &Body<'a>, stmt: &'a Stmt) -> Result<Counted<'a>> {
+        let (StmtKind::Loop(repeat), code) = (&stmt.kind, &body.code) else { return Err(IRREGULAR.into()) };
+        ensure!(body.is_spelled_out(stmt), "the loop comes from a macro");
+        let open = code.after(code.range(stmt.span).start + 1).filter(|_| code.of(repeat.head).starts_with("for"));
+        let parts = open.and_then(|open| code.bracketed(open.start, ";")).ok_or(IRREGULAR)?.0;
+        let ([init], [init_text, test_text, step_text], Some(_)) = (&repeat.init[..], &parts[..], &repeat.condition)
+        else {
+            return Err(IRREGULAR.into());
+        };
+        let (counter, start, declares) = match &init.kind {
+            StmtKind::Declare(id, Some(start)) => (*id, start, true),
+            StmtKind::Expr(Expr { kind: ExprKind::Assign(place, start), .. }) => {
+                (tree::whole_variable(place).ok_or(IRREGULAR)?, &**start, false)
+            }
+            _ => return Err(IRREGULAR.into()),
+        };
+        let (variable, equals) = (
+            body.program.variable(counter),
+            code.tokens_in(init_text.clone()).iter().find(|token| code.word(token) == "="),
+        );
+        let start_text = equals.and_then(|equals| code.after(equals.end)).ok_or(IRREGULAR)?.start..init_text.end;
+        let (step, amount) = repeat.step.as_ref().and_then(|step| step_of(step, counter)).ok_or(IRREGULAR)?;
+        let stride = if code.of(amount.span).contains("++") || code.of(amount.span).contains("--") || step.abs() == 1 {
+            "1".into()
+        } else {
+            code.operand(code.of(amount.span), Binding::Prefix)
+        };
+        let (name, spelling) = (&*variable.name, &*variable.spelling);
+        ensure!(
+            matches!(variable.ty, Type::Int { bytes: 4 | 8, .. }),
+            "the counter `{name}` is too narrow to take larger steps"
+        );
+        ensure!(
+            step > 0 || matches!(variable.ty, Type::Int { signed: true, .. }),
+            "the unsigned counter `{name}` counts down"
+        );
+        let changed = body.effects(Node::Stmt(&repeat.body)).writes;
+        ensure!(!changed.contains(&counter), "the loop's body changes its counter `{name}`");
+        ensure!(declares || body.is_scratch(counter), "`{name}` is used after the loop");
+        let (test_text, step_text) = (test_text.clone(), step_text.clone());
+        Ok(Counted {
+            stmt,
+            repeat,
+            counter,
+            name,
+            spelling,
+            declares,
+            start,
+            step,
+            start_text,
+            test_text,
+            step_text,
+            stride,
+        })
+    }
+
+    /// The value that the counter runs to, and whether it takes that value too. The loop leaves it alone.
+    pub fn bound(&self, body: &Body<'a>) -> Result<(&'a Expr, bool)> {
+        const UNBOUNDED: &str = "the loop's condition is not one comparison of its counter with a bound";
+        let test = self.repeat.condition.as_ref().map(tree::uncast).ok_or(UNBOUNDED)?;
+        let ExprKind::Binary(op, left, right) = &test.kind else { return Err(UNBOUNDED.into()) };
+        let is_left = tree::loaded_variable(left) == Some(self.counter);
+        let (own, bound) = if is_left { (left, right) } else { (right, left) };
+        let upward = match op {
+            BinaryOp::Less | BinaryOp::LessEqual => is_left,
+            BinaryOp::Greater | BinaryOp::GreaterEqual => !is_left,
+            _ => return Err(UNBOUNDED.into()),
+        };
+        let is_plain =
+            tree::loaded_variable(own) == Some(self.counter) && own.ty.is_integer() && bound.span != test.span;
+        ensure!(is_plain && upward == (self.step > 0), "{UNBOUNDED}");
+        let (effects, changed) = (body.effects(Node::Expr(bound)), body.effects(Node::Stmt(self.stmt)).writes);
+        ensure!(
+            effects.names.is_disjoint(&changed) && !effects.stores && !effects.collective,
+            "the loop changes its own bound"
+        );
+        Ok((bound, matches!(op, BinaryOp::LessEqual | BinaryOp::GreaterEqual)))
+    }
+
+    /// `int i`, or `i` where the counter is declared outside.
+    pub fn declarator(&self) -> String {
+        if self.declares { format!("{} {}", self.spelling, self.name) } else { self.name.to_owned() }
+    }
+
+    /// The distance that the counter moves in `rounds`, which binds at least as tightly as a product.
+    pub fn distance(&self, rounds: &str) -> String {
+        if self.stride == "1" { rounds.to_owned() } else { format!("{rounds} * {}", self.stride) }
+    }
+}
+
+fn step_of(step: &Expr, counter: VarId) -> Option<(i64, &Expr)> {
+    let (place, value) = tree::assignment(tree::uncast(step))?;
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), old, amount) = &tree::uncast(value).kind else {
+        return None;
+    };
+    let is_own = matches!(tree::uncast(old).kind, ExprKind::Current) || tree::loaded_variable(old) == Some(counter);
+    let size = tree::uncast(amount).as_int().filter(|size| (1..1 << 20).contains(size))?;
+    (is_own && tree::whole_variable(place) == Some(counter))
+        .then_some((if *op == BinaryOp::Add { size } else { -size }, amount))
+}

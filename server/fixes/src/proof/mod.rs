@@ -1,0 +1,16 @@
+//! The questions that fixes ask of a kernel before they touch it.
+
+mod body;
+mod carried;
+mod counted;
+mod effects;
+mod independence;
+mod observe;
+pub mod tree;
+
+pub use body::Body;
+pub use carried::{Accumulator, accumulators};
+pub use counted::Counted;
+pub use effects::Effects;
+pub use independence::{Assumptions, independent_rounds, same_memory};
+pub use observe::{Observed, Probe, Probes, general_shapes, launch_shapes};

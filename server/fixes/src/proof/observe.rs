@@ -1,0 +1,205 @@
+//! Asks the symbolic run for the values of expressions, by storing them to memory in a copy of the kernel.
+
+use std::sync::Arc;
+
+use warplens_base::Span;
+use warplens_gpu::Gpu;
+use warplens_ir::{Expr, ExprKind, Kernel, Place, PlaceKind, Stmt, StmtKind, Storage, Type, VarId, Variable};
+use warplens_warp::sym::{Arena, Deps, Sym};
+use warplens_warp::trace::{Context, Event, EventKind, LoopTrace, Trace};
+use warplens_warp::{Argument, LaunchShape, Size};
+
+use crate::{Result, Run};
+
+/// Widths that stand in for a block that is not known. What holds for both does not rest on a constant in the source.
+const TRIAL_WIDTHS: [i64; 2] = [224, 352];
+const SLOT_BYTES: u64 = 16;
+
+#[derive(Default)]
+pub struct Probes(Vec<(Span, Expr)>);
+
+#[derive(Clone, Copy)]
+pub struct Probe(usize);
+
+pub struct Observed {
+    pub trace: Trace,
+    /// Every time that each probe ran.
+    seen: Vec<Vec<(Sym, Arc<Context>)>>,
+}
+
+/// The run's launch. Where that does not show the block, one for each of two unlike blocks.
+pub fn launch_shapes(run: Run) -> Vec<LaunchShape> {
+    let with_block =
+        |block: [i64; 3]| LaunchShape { block: Some(block.map(Size::Known)), assumed: Vec::new(), ..run.shape.clone() };
+    let dims = run.facts.block.dims.map(i64::from);
+    match run.facts.block.is_guess() {
+        false => vec![with_block(dims)],
+        true if dims[1..] == [1, 1] => TRIAL_WIDTHS.map(|width| with_block([width, 1, 1])).into(),
+        true => [[24, 6], [40, 10]].map(|[x, y]| with_block([x, y, dims[2].min(2)])).into(),
+    }
+}
+
+/// The same with the grid and every size forgotten, so that what is proven holds when they change.
+pub fn general_shapes(run: Run) -> Vec<LaunchShape> {
+    fn forget(argument: &Argument) -> Argument {
+        match argument {
+            Argument::Int(_) => Argument::Unknown,
+            Argument::Struct(fields) => {
+                Argument::Struct(fields.iter().map(|(at, field)| (*at, forget(field))).collect())
+            }
+            other => other.clone(),
+        }
+    }
+    let general = |shape: LaunchShape| LaunchShape {
+        grid: None,
+        arguments: shape.arguments.iter().map(forget).collect(),
+        ..shape
+    };
+    launch_shapes(run).into_iter().map(general).collect()
+}
+
+/// Whether all the threads of a block agree on a value.
+fn is_uniform(arena: &Arena, value: Sym) -> bool {
+    !arena.has(value, Deps::THREAD)
+}
+
+impl Probes {
+    /// Watches the value that a number or a condition would have just before a statement of the kernel's own body.
+    pub fn add(&mut self, before: &Stmt, value: &Expr) -> Probe {
+        self.0.push((before.span, value.clone()));
+        Probe(self.0.len() - 1)
+    }
+
+    pub fn add_variable(&mut self, before: &Stmt, id: VarId, ty: &Type) -> Probe {
+        let place = Place { kind: PlaceKind::Var(id), ty: ty.clone(), span: before.span };
+        self.add(before, &Expr::new(ExprKind::Load(Box::new(place)), ty.clone(), before.span))
+    }
+
+    /// Refuses where the run may lack accesses or conditions.
+    pub fn run(&self, kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Result<Observed> {
+        let mut kernel = kernel.clone();
+        let record = VarId(kernel.program.variables.len() as u32);
+        kernel.program.variables.push(record_variable(self.0.len()));
+        let mut pending: Vec<_> =
+            self.0.iter().enumerate().map(|(at, (span, value))| (*span, store(record, at, value))).collect();
+        plant(&mut kernel.program.functions[kernel.program.entry.0 as usize].body, &mut pending);
+
+        let mut trace = warplens_warp::trace(&kernel, shape, gpu);
+        let reason = trace.skipped.first().map_or("a pointer, or a `return` inside a loop", |skipped| &skipped.reason);
+        ensure!(!trace.inexact, "the kernel cannot be followed exactly: {reason}");
+        let mut seen = vec![Vec::new(); self.0.len()];
+        for event in &mut trace.events {
+            let is_probe = |access: &&warplens_warp::trace::AccessEvent| {
+                trace.buffers[access.buffer as usize].variable == Some(record)
+            };
+            if let Some(access) = event.access().filter(is_probe) {
+                let at = trace.arena.as_int(access.offset).unwrap_or(0) as u64 / SLOT_BYTES;
+                seen[at as usize].push((access.value, event.context.clone()));
+                event.kind = EventKind::Flops([0; 3]);
+            }
+        }
+        Ok(Observed { trace, seen })
+    }
+}
+
+fn record_variable(slots: usize) -> Variable {
+    Variable {
+        name: "probes".into(),
+        span: Span::default(),
+        ty: Type::Array(Arc::new(Type::Bool), Some(SLOT_BYTES * (slots as u64 + 1))),
+        storage: Storage::Global,
+        align: None,
+        volatile: false,
+        restrict: false,
+        read_only: false,
+        spelling: "".into(),
+        initializer: None,
+    }
+}
+
+fn store(record: VarId, at: usize, value: &Expr) -> Stmt {
+    let place = |kind| Box::new(Place { kind, ty: value.ty.clone(), span: value.span });
+    let slot = place(PlaceKind::Field(place(PlaceKind::Var(record)), at as u64 * SLOT_BYTES));
+    Stmt {
+        kind: StmtKind::Expr(Expr::new(ExprKind::Assign(slot, Box::new(value.clone())), value.ty.clone(), value.span)),
+        span: value.span,
+    }
+}
+
+/// Puts each store before the first statement that has its span.
+fn plant(stmt: &mut Stmt, pending: &mut Vec<(Span, Stmt)>) {
+    let due = |span: Span, pending: &mut Vec<(Span, Stmt)>| {
+        pending.extract_if(.., |probe| probe.0 == span).map(|probe| probe.1).collect::<Vec<_>>()
+    };
+    let in_list = |list: &mut Vec<Stmt>, pending: &mut Vec<(Span, Stmt)>| {
+        for mut child in std::mem::take(list) {
+            list.extend(due(child.span, pending));
+            plant(&mut child, pending);
+            list.push(child);
+        }
+    };
+    let arms: Vec<&mut Stmt> = match &mut stmt.kind {
+        StmtKind::Block(list) => return in_list(list, pending),
+        StmtKind::Switch { cases, .. } => return cases.iter_mut().for_each(|case| in_list(&mut case.body, pending)),
+        StmtKind::If { yes, no, .. } => [&mut **yes].into_iter().chain(no.as_deref_mut()).collect(),
+        StmtKind::Loop(repeat) => vec![&mut repeat.body],
+        _ => Vec::new(),
+    };
+    for arm in arms {
+        let mut list = vec![std::mem::replace(arm, Stmt { kind: StmtKind::Break, span: arm.span })];
+        in_list(&mut list, pending);
+        arm.kind = StmtKind::Block(list);
+    }
+}
+
+impl Observed {
+    /// Absent unless the probe ran with one value.
+    pub fn value(&self, probe: Probe) -> Option<Sym> {
+        let (first, rest) = self.seen[probe.0].split_first()?;
+        rest.iter().all(|other| other.0 == first.0).then_some(first.0)
+    }
+
+    pub fn contexts(&self, probe: Probe) -> impl Iterator<Item = &Context> {
+        self.seen[probe.0].iter().map(|seen| &*seen.1)
+    }
+
+    /// The one run of the loop with this head: its number, its record, and the context in which it starts.
+    pub fn the_loop(&self, head: Span) -> Result<(u32, LoopTrace, Arc<Context>)> {
+        let mut starts = self.trace.events.iter().filter_map(|event| match event.kind {
+            EventKind::Loop(id) if self.trace.loops[id as usize].head == head => {
+                Some((id, self.trace.loops[id as usize].clone(), event.context.clone()))
+            }
+            _ => None,
+        });
+        starts
+            .next()
+            .filter(|_| starts.next().is_none())
+            .ok_or_else(|| "the loop is unrolled, or stands in one that is".into())
+    }
+
+    /// Whether every thread of a block gets to a place in the same rounds, apart from what `excused` guards do.
+    pub fn is_reached_together(&self, context: &Context, excused: impl Fn(Span) -> bool) -> bool {
+        let arena = &self.trace.arena;
+        context.guards.iter().all(|guard| is_uniform(arena, guard.condition) || excused(guard.span))
+            && context.loops.iter().all(|&id| is_uniform(arena, self.trace.loops[id as usize].early_exit))
+    }
+
+    /// Where in the kernel's own text an event happens.
+    pub fn site(event: &Event) -> Span {
+        event.context.calls.first().copied().unwrap_or(event.span)
+    }
+
+    /// Refuses a kernel whose threads work together, or may.
+    pub fn require_solitary(&self, events: std::ops::Range<usize>, what: &str) -> Result<()> {
+        for event in &self.trace.events[events] {
+            match &event.kind {
+                EventKind::Barrier(_) => return Err(format!("{what} has a barrier")),
+                EventKind::Exchange => return Err(format!("{what} already exchanges values between lanes")),
+                EventKind::Opaque { .. } => return Err(format!("{what} has an operation whose effects are not known")),
+                EventKind::Access(access) if access.volatile => return Err(format!("{what} uses volatile memory")),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

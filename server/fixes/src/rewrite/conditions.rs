@@ -1,0 +1,58 @@
+//! The tests that a guard is made of, as text.
+
+use warplens_ir::visit::Node;
+use warplens_ir::{BinaryOp, Expr, ExprKind};
+
+use super::Copier;
+use crate::Result;
+use crate::proof::{Body, tree};
+use crate::text::Binding;
+
+/// A test, and how it comes out for the threads that go on.
+#[derive(Clone, Copy)]
+pub struct Conjunct<'a> {
+    pub test: &'a Expr,
+    pub holds: bool,
+}
+
+impl<'a> Conjunct<'a> {
+    pub fn all_of(condition: &'a Expr, holds: bool) -> impl Iterator<Item = Conjunct<'a>> {
+        tree::conjuncts(condition, holds).into_iter().map(|(test, holds)| Conjunct { test, holds })
+    }
+
+    /// Ready to be joined by `&&`.
+    pub fn text(&self, body: &Body) -> String {
+        self.render(body, |expr| Ok(body.code.of(expr.span).to_owned())).unwrap_or_default()
+    }
+
+    pub fn copy(&self, copier: &mut Copier) -> Result<String> {
+        self.render(copier.body, |expr| copier.copy(Node::Expr(expr), expr.span))
+    }
+
+    fn render(&self, body: &Body, mut text_of: impl FnMut(&Expr) -> Result<String>) -> Result<String> {
+        let code = &body.code;
+        if self.holds {
+            return Ok(code.operand(&text_of(self.test)?, Binding::And));
+        }
+        // Floats are left alone, since NaN fails both `a < b` and `a >= b`.
+        if let ExprKind::Binary(op, left, right) = &tree::as_written(self.test).kind
+            && let Some(opposite) = opposite(*op).filter(|_| left.ty.is_integer() && left.span.end <= right.span.start)
+        {
+            let [left, right] = [text_of(left)?, text_of(right)?].map(|side| code.operand(&side, Binding::Shift));
+            return Ok(format!("{left} {opposite} {right}"));
+        }
+        Ok(format!("!{}", code.operand(&text_of(self.test)?, Binding::Prefix)))
+    }
+}
+
+fn opposite(op: BinaryOp) -> Option<&'static str> {
+    Some(match op {
+        BinaryOp::Less => ">=",
+        BinaryOp::LessEqual => ">",
+        BinaryOp::Greater => "<=",
+        BinaryOp::GreaterEqual => "<",
+        BinaryOp::Equal => "!=",
+        BinaryOp::NotEqual => "==",
+        _ => return None,
+    })
+}

@@ -1,0 +1,17 @@
+//! Steps of rewriting that several fixes share.
+
+mod conditions;
+mod copy;
+mod launch;
+mod layout;
+mod restate;
+mod sweep;
+mod types;
+
+pub use conditions::Conjunct;
+pub use copy::Copier;
+pub use launch::{LaunchText, launches};
+pub use layout::{Layout, Walk};
+pub use restate::{needs_braces, restate};
+pub use sweep::sweep;
+pub use types::{element_spelling, is_plain, zero_of};

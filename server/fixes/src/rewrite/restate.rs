@@ -1,0 +1,51 @@
+//! Writes statements again with others around them, adding the braces that a lone body then needs.
+
+use warplens_ir::{Stmt, StmtKind};
+
+use crate::Edit;
+use crate::proof::Body;
+use crate::text::Writer;
+
+/// Whether a statement is the whole body of an `if` or a loop.
+pub fn needs_braces(body: &Body, stmt: &Stmt) -> bool {
+    let path = body.path_to(stmt.span);
+    let parent = path.iter().rev().find(|holder| holder.span != stmt.span);
+    parent.is_some_and(|parent| matches!(parent.kind, StmtKind::If { .. } | StmtKind::Loop(_)))
+}
+
+/// Replaces the neighbouring statements from `first` to `last` by what `write` makes. It is given a way to paste them
+/// with their comments, and with the `edits` that lie in them, which the new edit takes the place of.
+pub fn restate(
+    body: &Body,
+    edits: &mut Vec<Edit>,
+    [first, last]: [&Stmt; 2],
+    write: impl FnOnce(&mut Writer, &dyn Fn(&mut Writer)),
+) {
+    let code = &body.code;
+    let own = code.range(first.span.to(last.span));
+    let mut range = code.with_comments(own.clone());
+    let header = code.before(own.start).filter(|_| needs_braces(body, first));
+    range.start = header.map_or(range.start, |header| header.end);
+    let inner: Vec<Edit> = edits.extract_if(.., |edit| range.contains(&edit.range.start)).collect();
+    let text = code.edited(range.clone(), &inner);
+    let paste = |writer: &mut Writer| writer.paste(&text, code.indent_at(own.start));
+    edits.push(match header {
+        Some(header) => {
+            let parent = body.path_to(first.span).into_iter().rfind(|holder| holder.span != first.span);
+            let at = parent
+                .filter(|_| code.word(header) == ")")
+                .map_or(header.start, |parent| code.range(parent.span).start);
+            code.replace(range, body.writer(at).braced(|writer| write(writer, &paste)))
+        }
+        None => {
+            let mut writer = body.writer(own.start);
+            write(&mut writer, &paste);
+            // A pragma may stand at the margin, where the new text should not.
+            let margin = code
+                .indent_at(own.start)
+                .strip_prefix(code.indent_at(range.start))
+                .filter(|_| code.starts_line(range.start));
+            code.replace(range, margin.unwrap_or("").to_owned() + &writer.finish())
+        }
+    });
+}

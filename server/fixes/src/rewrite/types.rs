@@ -1,0 +1,76 @@
+//! Spells types and their zero values, in the user's own words where those are known.
+
+use warplens_cuda::tokens;
+use warplens_ir::{FloatKind, Place, PlaceKind, Type, Variable};
+
+use crate::proof::{Body, tree};
+
+/// A spelling without qualifiers.
+fn bare(spelling: &str) -> String {
+    let spaced = spelling.replace('*', " * ");
+    let is_qualifier =
+        |word: &&str| matches!(*word, "const" | "constexpr" | "volatile" | "__restrict__" | "__restrict");
+    spaced.split_whitespace().filter(|word| !is_qualifier(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// The type of the value at a place: `T` for `a[i]`, where `a` is a `const T*`.
+pub fn element_spelling(body: &Body, place: &Place) -> Option<String> {
+    let from_declaration = || {
+        let variable = body.program.variable(tree::base_variable(place)?);
+        let (spelling, text) = (bare(&variable.spelling), body.code.of(place.span));
+        // A cast between pointers leaves no trace in the IR, but it has a `*` before a bracket in the text.
+        let is_cast = text.replace(' ', "").contains("*)") || text.contains("_cast");
+        let element = if variable.ty == Type::Pointer { spelling.strip_suffix(" *")? } else { &spelling };
+        let is_direct =
+            !is_cast && !matches!(place.kind, PlaceKind::Field(..)) && !variable.ty.element().is_aggregate();
+        (is_direct && !element.contains(['*', '(', '&']) && element != "auto").then(|| element.to_owned())
+    };
+    from_declaration().or_else(|| built_in_spelling(&place.ty))
+}
+
+fn built_in_spelling(ty: &Type) -> Option<String> {
+    Some(match ty {
+        Type::Bool => "bool".into(),
+        Type::Float(FloatKind::Single) => "float".into(),
+        Type::Float(FloatKind::Double) => "double".into(),
+        Type::Int { bytes: 1, signed: true } => "signed char".into(),
+        Type::Int { bytes, signed } => {
+            let name = ["char", "short", "int", "long long"].get(bytes.trailing_zeros() as usize)?;
+            if *signed { name.to_string() } else { format!("unsigned {name}") }
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a value of the type can be left uninitialised in shared memory, and copied as bytes.
+pub fn is_plain(body: &Body, ty: &Type) -> bool {
+    let Type::Struct(layout) = ty else { return ty.is_integer() || ty.is_float() };
+    let files = body.code.view.files();
+    let members = files.iter().flat_map(|text| {
+        text.match_indices(&*layout.name).map(move |(at, _)| (&text[..at], &text[at + layout.name.len()..]))
+    });
+    // Only a definition that starts with the name can have a constructor.
+    let mut definitions = members.filter(|(before, rest)| {
+        !before.ends_with(|last: char| last.is_alphanumeric() || last == '_')
+            && rest.trim_start().starts_with(['{', ':'])
+    });
+    let has_only_fields = |(_, rest): (&str, &str)| {
+        let words = tokens(rest).map(|token| &rest[token.range()]).take_while(|word| *word != "}");
+        words.enumerate().all(|(at, word)| !matches!(word, "(" | "=" | ":") && (word != "{" || at == 0))
+    };
+    definitions.all(has_only_fields) && layout.fields.iter().all(|field| is_plain(body, field.ty.element()))
+}
+
+/// A value that can stand opposite a variable's initialiser in `?:`.
+pub fn zero_of(body: &Body, variable: &Variable) -> Option<String> {
+    let spelling = bare(&variable.spelling);
+    Some(match &variable.ty {
+        _ if spelling.contains('&') => return None,
+        Type::Pointer => "nullptr".into(),
+        Type::Bool => "false".into(),
+        Type::Float(FloatKind::Single) if spelling == "float" => "0.0f".into(),
+        Type::Int { .. } | Type::Float(FloatKind::Single | FloatKind::Double) => "0".into(),
+        ty if spelling != "auto" && is_plain(body, ty) => format!("{}{{}}", spelling.trim_start_matches("struct ")),
+        _ => return None,
+    })
+}

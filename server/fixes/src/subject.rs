@@ -1,0 +1,136 @@
+//! What a fix is given, and what it gives back.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use warplens_base::{Anchor, Span};
+use warplens_gpu::Gpu;
+use warplens_ir::{Kernel, Program};
+use warplens_warp::{KernelFacts, Launch, LaunchShape};
+
+/// A refusal is its reason, in words for the user.
+pub type Result<T> = std::result::Result<T, String>;
+
+/// The source around a kernel and its launches.
+pub trait View {
+    fn item(&self, anchor: Anchor) -> Option<Item>;
+
+    /// Whether a macro or anything at namespace scope has this name, where the kernel stands.
+    fn declares(&self, name: &str) -> bool;
+
+    /// The texts of the kernel's translation unit.
+    fn files(&self) -> Vec<Arc<str>>;
+
+    /// The host code that holds a launch, if it is C++.
+    fn host(&self, launch: &Launch) -> Option<Arc<Program>>;
+
+    /// A place, as `file:line`, that names the kernel and may launch it in a way that no run stands for.
+    fn unexplained_use(&self) -> Option<String>;
+}
+
+/// One top-level item in its file.
+pub struct Item {
+    /// The whole file.
+    pub text: Arc<str>,
+    pub start: usize,
+    pub macro_uses: Vec<Span>,
+}
+
+/// One instantiation of the kernel under one launch, or under none.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub kernel: &'a Kernel,
+    pub shape: &'a LaunchShape,
+    pub facts: &'a KernelFacts,
+    pub launch: Option<&'a Launch>,
+}
+
+/// A finding, with every run of its kernel. The first run has the finding.
+pub struct Subject<'a> {
+    pub span: Span,
+    pub runs: Vec<Run<'a>>,
+    pub gpu: &'a Gpu,
+    pub view: &'a dyn View,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// Any item of the file to edit.
+    pub anchor: Anchor,
+    /// In bytes of that file.
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// What a candidate must be seen to improve when its result is analysed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gain {
+    /// The finding goes, and there is no cost to count.
+    Finding,
+    /// Global traffic falls. The launch then has this many times the threads.
+    Global { threads: f64 },
+    /// Shared-memory passes fall by this factor.
+    Shared(f64),
+}
+
+/// Edits that keep the kernel's results. Whether they repair the finding is for the analysis of the result to say.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub title: String,
+    pub assumes: Vec<String>,
+    pub gain: Gain,
+    pub edits: Vec<Edit>,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn first(&self) -> Run<'a> {
+        self.runs[0]
+    }
+
+    /// Where the kernel's own text makes the finding's access, or calls the function that does.
+    pub(crate) fn site(&self) -> Span {
+        let access = self.first().facts.accesses.iter().find(|access| access.span == self.span);
+        access.and_then(|access| access.calls.first().copied()).unwrap_or(self.span)
+    }
+
+    /// What `build` makes of each run. One text serves them all, so they must agree.
+    pub(crate) fn agreed<T: PartialEq>(&self, mut build: impl FnMut(Run<'a>) -> Result<T>) -> Result<T> {
+        let first = build(self.first())?;
+        for &run in &self.runs[1..] {
+            let same = |other: &Run| std::ptr::eq(other.kernel, run.kernel) && other.shape == run.shape;
+            ensure!(
+                same(&self.first()) || build(run)? == first,
+                "the kernel's instantiations and launches would each need different code"
+            );
+        }
+        Ok(first)
+    }
+
+    /// Refuses unless every launch of the kernel is among the runs.
+    pub(crate) fn require_launches(&self) -> Result<()> {
+        let name = &self.first().kernel.name;
+        ensure!(self.runs.iter().all(|run| run.launch.is_some()), "no launch of `{name}` was found");
+        match self.view.unexplained_use() {
+            Some(place) => Err(format!("`{name}` may also be launched from {place}, in a way that cannot be followed")),
+            None => Ok(()),
+        }
+    }
+
+    /// Each block shape once, for a fix whose code is right for those shapes only.
+    pub(crate) fn known_blocks(&self, assumes: &mut Vec<String>) -> Result<Vec<[u32; 3]>> {
+        ensure!(
+            self.runs.iter().all(|run| !run.facts.block.is_guess()),
+            "the size of the tile follows from the block's, which is not known; state it above the kernel with \
+             `// warplens: block(X, Y)`"
+        );
+        let mut blocks: Vec<_> = self.runs.iter().map(|run| run.facts.block.dims).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        if self.runs.iter().any(|run| run.shape.known_block().is_none()) {
+            assumes.push("every launch has the block that the comment above the kernel states".into());
+        } else {
+            self.require_launches()?;
+        }
+        Ok(blocks)
+    }
+}

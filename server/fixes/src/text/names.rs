@@ -1,0 +1,46 @@
+//! New names, in the style of the kernel's own, that collide with nothing.
+
+use std::collections::HashSet;
+
+use warplens_ir::Program;
+
+use super::Code;
+use crate::View;
+
+#[derive(Clone)]
+pub struct Names<'a> {
+    view: &'a dyn View,
+    taken: HashSet<String>,
+    camel_case: bool,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(code: &Code<'a>, program: &Program) -> Names<'a> {
+        let own =
+            || program.variables.iter().filter(|variable| code.holds(variable.span)).map(|variable| &*variable.name);
+        let has_hump = |name: &&str| {
+            name.as_bytes().windows(2).any(|two| two[0].is_ascii_lowercase() && two[1].is_ascii_uppercase())
+        };
+        let camel_case = own().filter(has_hump).count() > own().filter(|name| name.contains('_')).count();
+        let written = code.names_in(0..usize::MAX).map(|token| code.word(token));
+        Names { view: code.view, taken: written.chain(own()).map(str::to_owned).collect(), camel_case }
+    }
+
+    /// Joins the words, and numbers the result if it is taken.
+    pub fn fresh(&mut self, words: &[&str]) -> String {
+        let capitalized = |word: &&str| {
+            let mut letters = word.chars();
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+        };
+        let stem = match self.camel_case {
+            true => words[0].to_owned() + &words[1..].iter().map(capitalized).collect::<String>(),
+            false => words.join("_"),
+        };
+        let (mut name, mut number) = (stem.clone(), 1);
+        while self.view.declares(&name) || !self.taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{stem}{number}");
+        }
+        name
+    }
+}
