@@ -211,6 +211,6 @@ pub(crate) fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
     let prefix = whole + old[whole..].iter().zip(&new[whole..]).take_while(|(left, right)| left == right).count();
     let (old, new) = (&old[prefix..], &new[prefix..]);
     let whole = STRIDE * old.rchunks_exact(STRIDE).zip(new.rchunks_exact(STRIDE)).take_while(alike).count();
-    let rest = old.iter().rev().zip(new.iter().rev()).skip(whole);
+    let rest = old[..old.len() - whole].iter().rev().zip(new[..new.len() - whole].iter().rev());
     (prefix, whole + rest.take_while(|(left, right)| left == right).count())
 }

@@ -24,8 +24,8 @@ pub struct Splitter<'a> {
 #[derive(Default)]
 struct Progress {
     depth: usize,
-    /// For each `#if` opened in this item, the depth at which it stood.
-    conditionals: Vec<usize>,
+    /// For each open `#if`, the depth at which it stood and the deepest at which one of its arms ended.
+    conditionals: Vec<(usize, usize)>,
     /// A `)` stood before the first brace, as in a function's head.
     has_parameters: bool,
     is_namespace: bool,
@@ -180,18 +180,20 @@ impl Iterator for Splitter<'_> {
 
 impl Progress {
     fn is_closed(&self) -> bool {
-        self.depth == 0 && self.conditionals.iter().all(|&depth| depth == 0)
+        self.depth == 0 && self.conditionals.iter().all(|&(before, after)| before == 0 && after == 0)
     }
 
-    /// Each arm of a conditional starts at the same depth.
+    /// Each arm of a conditional starts at the same depth, and the deepest end counts.
     fn enter_directive(&mut self, name: &str) {
         match name {
-            "if" | "ifdef" | "ifndef" => self.conditionals.push(self.depth),
+            "if" | "ifdef" | "ifndef" => self.conditionals.push((self.depth, 0)),
             "else" | "elif" => {
-                self.depth = self.conditionals.last().copied().unwrap_or(0);
-                self.indented.truncate(self.depth);
+                let (before, after) = self.conditionals.pop().unwrap_or_default();
+                self.conditionals.push((before, after.max(self.depth)));
+                self.depth = before;
+                self.indented.truncate(before);
             }
-            "endif" => drop(self.conditionals.pop()),
+            "endif" => self.depth = self.depth.max(self.conditionals.pop().unwrap_or_default().1),
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use warplens_ir::{Kernel, Name};
 use crate::cache::Cache;
 use crate::index::{Index, PRELUDE};
 use crate::lower::{HostEntry, Instance, KernelDefinition, LoweredEntry, Lowerer, Mode, World};
-use crate::preprocess::predefined::{self, Options};
+use crate::preprocess::predefined::{self, Options, Target};
 use crate::preprocess::{self, Headers, Macros, Output, Problem};
 use crate::reach::{self, HostFunction, Reach};
 use crate::source::Source;
@@ -25,6 +25,7 @@ pub struct DeviceFunction {
 /// A translation unit: a main file, which may be a header, and all that it includes.
 pub struct Unit {
     predefined: Macros,
+    is_amd: bool,
     output: Output,
     index: Index,
     reach: Reach,
@@ -40,7 +41,16 @@ impl Unit {
         let mut predefined = PRELUDE.macros.clone();
         predefined::define(&mut predefined, options, predefined::is_hip(&main));
         let (output, index, reach, definitions, entries, kernels) = Default::default();
-        let mut unit = Unit { predefined, output, index, reach, definitions, entries, kernels };
+        let mut unit = Unit {
+            predefined,
+            is_amd: matches!(options.target, Target::Amd { .. }),
+            output,
+            index,
+            reach,
+            definitions,
+            entries,
+            kernels,
+        };
         unit.update(main, headers);
         unit
     }
@@ -83,7 +93,7 @@ impl Unit {
     }
 
     fn lowerer(&self, mode: Mode) -> Lowerer<'_> {
-        Lowerer::new(World { index: &self.index, reach: &self.reach, files: self.files() }, mode)
+        Lowerer::new(World { index: &self.index, reach: &self.reach, files: self.files(), is_amd: self.is_amd }, mode)
     }
 
     /// The kernels defined in the main file and in its headers, in order.
@@ -159,7 +169,7 @@ impl Unit {
         let expansion = self.output.expansions.iter().find(|(_, expansion)| expansion.anchor == anchor);
         expansion
             .into_iter()
-            .flat_map(|(_, expansion)| &expansion.uses)
+            .flat_map(|(_, expansion)| expansion.uses.iter())
             .map(|used| Span::new(anchor, used.start, used.end))
             .collect()
     }

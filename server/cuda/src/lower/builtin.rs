@@ -34,6 +34,7 @@ enum Operation {
     BitCast,
     LaneIndex,
     Inert,
+    Assume,
     Abort,
     Host(HostCall),
     Launch,
@@ -66,9 +67,11 @@ fn classify(name: &str) -> Option<Operation> {
         "move" | "forward" | "as_const" | "launder" | "__builtin_expect" | "__builtin_assume_aligned" => Operation::Identity,
         "bit_cast" => Operation::BitCast,
         "__lane_id" => Operation::LaneIndex,
-        "printf" | "fprintf" | "puts" | "fflush" | "assert" | "__threadfence" | "__threadfence_block" | "__threadfence_system"
-        | "__nanosleep" | "__builtin_assume" | "__assume" | "__prof_trigger" | "cudaGridDependencySynchronize"
+        "printf" | "fprintf" | "puts" | "fflush" | "__threadfence" | "__threadfence_block" | "__threadfence_system"
+        | "__nanosleep" |  "__prof_trigger" | "cudaGridDependencySynchronize"
         | "cudaTriggerProgrammaticLaunchCompletion" | "__builtin_amdgcn_sched_barrier" => Operation::Inert,
+        "assert" | "__builtin_assume" | "__assume" | "TORCH_CHECK" | "TORCH_INTERNAL_ASSERT" | "STD_TORCH_CHECK" | "AT_ASSERT"
+        | "AT_ASSERTM" => Operation::Assume,
         "__trap" | "__brkpt" | "exit" | "abort" | "__builtin_trap" | "__builtin_unreachable" => Operation::Abort,
         "clock" | "clock64" | "wall_clock64" => opaque(Ty::LONG),
         "__activemask" | "__match_any_sync" | "__match_all_sync" | "curand" | "hiprand" | "curand_poisson" => opaque(Ty::UNSIGNED),
@@ -175,6 +178,10 @@ impl Lowerer<'_> {
             }
             Operation::LaneIndex => self.lane_index(span),
             Operation::Inert => self.intrinsic(Intrinsic::Inert, arguments, Ty::INT, span),
+            Operation::Assume if count > 0 => {
+                let condition = Value::computed(self.convert(arguments.swap_remove(0), &Ty::BOOL), Ty::BOOL);
+                self.intrinsic(Intrinsic::Assume, vec![condition], Ty::INT, span)
+            }
             Operation::Abort => self.intrinsic(Intrinsic::Abort, arguments, Ty::VOID, span),
             Operation::Host(which) if count > 0 => self.intrinsic(Intrinsic::Host(which), arguments, Ty::INT, span),
             Operation::Launch if count >= 2 => self.launch_call(call, arguments, env),

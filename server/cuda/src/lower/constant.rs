@@ -212,7 +212,7 @@ impl Machine<'_, '_> {
             },
             ExprKind::Call(id, arguments) => self.call(*id, arguments)?,
             ExprKind::Intrinsic(Intrinsic::Math(op), arguments) => self.math(op, arguments.first()?, &expr.ty)?,
-            ExprKind::Intrinsic(Intrinsic::Inert, _) if self.depth > 2 => Constant::Int(0),
+            ExprKind::Intrinsic(Intrinsic::Inert | Intrinsic::Assume, _) if self.depth > 2 => Constant::Int(0),
             ExprKind::Sequence(before, value) => {
                 matches!(self.block(before)?, Flow::Next).then(|| self.expr(value))??
             }

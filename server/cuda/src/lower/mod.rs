@@ -52,6 +52,7 @@ pub struct World<'a> {
     pub index: &'a Index,
     pub reach: &'a Reach,
     pub files: &'a [Arc<Source>],
+    pub is_amd: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

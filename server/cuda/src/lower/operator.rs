@@ -137,15 +137,12 @@ impl Lowerer<'_> {
         env: &Env,
         span: Span,
     ) -> Value {
-        let first = self.expr(left, env);
-        // `(T) -x` and `(T) *p` were taken for arithmetic.
-        if matches!((&first.form, &left.kind), (Form::Type, ast::ExprKind::Parenthesized(_)))
-            && matches!(operator.as_str(), "+" | "-" | "*" | "&")
+        if matches!(operator.as_str(), "+" | "-" | "*" | "&")
+            && let Some(cast) = self.misread_cast(operator, left, right, env, span)
         {
-            let operand = self.expr(right, env);
-            let operand = self.prefix(operator, operand, env, span);
-            return self.cast(operand, first.ty, span);
+            return cast;
         }
+        let first = self.expr(left, env);
         if matches!(operator.as_str(), "&&" | "||") && !first.ty.is_record() {
             let first = self.convert(first, &Ty::BOOL);
             let decided = first.as_int().filter(|&value| (value != 0) == (operator == "||"));
@@ -155,6 +152,30 @@ impl Lowerer<'_> {
         }
         let second = self.expr(right, env);
         self.binary_values(operator, first, second, env, span)
+    }
+
+    /// `(T) -x` and `a + (T) *p` are parsed as arithmetic where nothing in the function shows that `T` is a type.
+    fn misread_cast(
+        &mut self,
+        prefix: Sym,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        env: &Env,
+        span: Span,
+    ) -> Option<Value> {
+        let (before, last) = match &left.kind {
+            ast::ExprKind::Binary(operator, first, last) => (Some((*operator, first)), &**last),
+            _ => (None, left),
+        };
+        let ast::ExprKind::Parenthesized(inner) = &last.kind else { return None };
+        let ast::ExprKind::Name(path) = &inner.kind else { return None };
+        let Entity::Type(ty) = self.resolve(path, env) else { return None };
+        let (own, operand) = (last.span.to(right.span), self.expr(right, env));
+        let operand = self.prefix(prefix, operand, env, own);
+        let cast = self.cast(operand, ty, own);
+        let Some((operator, first)) = before else { return Some(cast) };
+        let first = self.expr(first, env);
+        Some(self.binary_values(operator, first, cast, env, span))
     }
 
     pub(super) fn binary_values(&mut self, operator: Sym, left: Value, right: Value, env: &Env, span: Span) -> Value {
@@ -289,7 +310,9 @@ impl Lowerer<'_> {
             _ if are_places && yes.ty.kind == no.ty.kind && yes.ty.class().is_some() => yes.ty.clone().reference(false),
             (first, second) if first == second => first,
             (first, second) if first.is_arithmetic() && second.is_arithmetic() => first.common(&second),
-            (first, _) if matches!(first.kind, Kind::Callable(_)) => Ty::unknown(sym!("a function")),
+            (first, _) if matches!(first.kind, Kind::Callable(_)) => {
+                super::types::function_type(Ty::unknown(sym!("a value")), Vec::new()).pointer()
+            }
             (first, second)
                 if first.missing().is_some()
                     || first.kind == Kind::Null

@@ -55,7 +55,7 @@ pub struct Expansion {
     produced: usize,
     overflow: Option<Span>,
     pub anchor: warplens_base::Anchor,
-    pub uses: Vec<Range<u32>>,
+    pub uses: Arc<[Range<u32>]>,
     pub events: Vec<Event>,
 }
 
@@ -321,13 +321,14 @@ fn expand(item: &Item, path: Route, macros: &mut Macros) -> Expansion {
     }
     tokens.reserve(run.len());
     Expander::new(macros, &mut trace).expand(&run, &mut tokens);
+    let uses: Arc<[_]> = trace.uses.into();
     Expansion {
         path,
         names: trace.names.iter().map(|name| (*name, fingerprint_of(macros.get(name)))).collect(),
         produced: trace.produced,
         overflow: trace.overflow.map(|range| Span::new(item.anchor, range.start, range.end)),
         anchor: item.anchor,
-        uses: trace.uses,
-        events: syntax::outline(item, &tokens),
+        events: syntax::outline(item, &tokens, uses.clone()),
+        uses,
     }
 }

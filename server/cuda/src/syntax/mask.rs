@@ -144,8 +144,8 @@ impl Masker<'_> {
             "__typeof__" | "typeof" if next == "(" => self.push(token.respelt("decltype", TokenKind::Identifier)),
             "__alignof__" | "__alignof" => self.push(token.respelt("alignof", TokenKind::Identifier)),
             // A macro from a missing header that stands where a pragma would.
-            word if next == "for" && token.is_shouted() && word.contains("UNROLL") => {
-                if !word.contains("NO") {
+            word if matches!(next, "for" | "while") && token.is_shouted() && (token.starts_line || word.contains("UNROLL")) => {
+                if word.contains("UNROLL") && !word.contains("NO") {
                     self.hide(token.respelt(token::UNROLL, TokenKind::Identifier), &[]);
                 }
             }

@@ -11,8 +11,8 @@ use crate::token::{self, Tok};
 const REPAIRS: usize = 12;
 
 enum Fault {
-    /// The bracket at this index has no partner.
-    Bracket(usize),
+    /// The token at this index is a bracket with no partner, or the last of a statement that breaks off.
+    Statement(usize),
     /// The braces at these indices are never closed.
     Braces(Vec<usize>),
     TooDeep,
@@ -25,7 +25,7 @@ pub fn mend<'a>(tokens: &'a [Tok], text: &str) -> Result<Cow<'a, [Tok]>, String>
         match fault(&tokens) {
             None => return Ok(tokens),
             Some(Fault::TooDeep) => return Err(format!("brackets nest deeper than the limit of {}", limits::NESTING)),
-            Some(Fault::Bracket(index)) => {
+            Some(Fault::Statement(index)) => {
                 let Some(statement) = statement_around(&tokens, index) else { break };
                 break_off(tokens.to_mut(), statement);
             }
@@ -44,6 +44,12 @@ pub fn mend<'a>(tokens: &'a [Tok], text: &str) -> Result<Cow<'a, [Tok]>, String>
 fn fault(tokens: &[Tok]) -> Option<Fault> {
     let mut open: Vec<usize> = Vec::new();
     for (index, token) in tokens.iter().enumerate().filter(|(_, token)| !token.hidden) {
+        let starts_statement =
+            token.starts_line && matches!(token.text(), "for" | "if" | "while" | "do" | "switch" | "return");
+        let follows_one = || matches!(tokens[index - 1].text(), ";" | "{" | "}" | ")" | ":" | "else" | "do");
+        if starts_statement && open.last().is_some_and(|&opener| tokens[opener].is("{")) && !follows_one() {
+            return Some(Fault::Statement(index - 1));
+        }
         if token.opens() {
             open.push(index);
             if open.len() > limits::NESTING {
@@ -52,13 +58,13 @@ fn fault(tokens: &[Tok]) -> Option<Fault> {
         } else if token.closes() {
             match open.pop().map(|opener| (opener, tokens[opener].text(), token.text())) {
                 Some((_, "(", ")") | (_, "[", "]") | (_, "{", "}")) => {}
-                Some((opener, "(" | "[", _)) => return Some(Fault::Bracket(opener)),
-                _ => return Some(Fault::Bracket(index)),
+                Some((opener, "(" | "[", _)) => return Some(Fault::Statement(opener)),
+                _ => return Some(Fault::Statement(index)),
             }
         }
     }
     let bracket = open.iter().rfind(|&&opener| !tokens[opener].is("{"));
-    bracket.map(|&opener| Fault::Bracket(opener)).or((!open.is_empty()).then_some(Fault::Braces(open)))
+    bracket.map(|&opener| Fault::Statement(opener)).or((!open.is_empty()).then_some(Fault::Braces(open)))
 }
 
 /// The part of the line around a token, up to the braces on either side. There is none outside a body.

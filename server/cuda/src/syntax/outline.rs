@@ -1,5 +1,6 @@
 //! Parts an item's tokens into declarations, and a class into its members.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use warplens_base::{Anchor, Span};
@@ -28,6 +29,8 @@ pub struct Origin {
     pub anchor: Anchor,
     pub text: Arc<str>,
     pub masks: Masks,
+    /// The outermost uses of macros, in order.
+    pub uses: Arc<[Range<u32>]>,
     pub last_tree: Option<LastTree>,
 }
 
@@ -83,9 +86,10 @@ pub fn is_launcher(name: &str) -> bool {
     matches!(rest, Some("LaunchKernel" | "LaunchKernelEx" | "LaunchKernelExC" | "LaunchCooperativeKernel"))
 }
 
-pub fn outline(item: &Item, tokens: &[Tok]) -> Vec<Event> {
+pub fn outline(item: &Item, tokens: &[Tok], uses: Arc<[Range<u32>]>) -> Vec<Event> {
     let (tokens, masks) = mask::mask(tokens);
-    let origin = Origin { anchor: item.anchor, text: item.text.clone(), masks, last_tree: item.last_tree.clone() };
+    let origin =
+        Origin { anchor: item.anchor, text: item.text.clone(), masks, uses, last_tree: item.last_tree.clone() };
     Outliner { origin: Arc::new(origin), class: None, depth: 0 }.events(&tokens)
 }
 
@@ -240,7 +244,7 @@ impl Outliner {
     }
 
     /// Copies a declaration's tokens, with the members of its classes taken out as declarations of their own.
-    fn lift_classes(&self, all: &[Tok], junk: &[std::ops::Range<usize>]) -> (Vec<Tok>, Vec<ClassBody>) {
+    fn lift_classes(&self, all: &[Tok], junk: &[Range<usize>]) -> (Vec<Tok>, Vec<ClassBody>) {
         let mut hidden = vec![false; all.len() + 1];
         junk.iter().for_each(|range| hidden[range.start.min(all.len())..range.end.min(all.len())].fill(true));
         let (mut tokens, mut classes, mut index, mut next_body) = (Vec::with_capacity(all.len()), Vec::new(), 0, None);

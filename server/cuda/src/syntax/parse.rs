@@ -43,6 +43,13 @@ pub struct Node {
 pub const TOO_DEEP: &str = "too deep";
 
 impl Node {
+    /// Macros put tokens in any order, so each one may widen the node.
+    fn cover(&mut self, tokens: &[Tok]) {
+        for token in tokens {
+            (self.start, self.end) = (self.start.min(token.start), self.end.max(token.end));
+        }
+    }
+
     pub fn get(&self, field: &str) -> Option<&Node> {
         self.children.iter().find(|child| child.field == field)
     }
@@ -60,6 +67,13 @@ struct Grammar {
     language: Language,
     kinds: Vec<Option<Box<str>>>,
     fields: Vec<Box<str>>,
+}
+
+impl Grammar {
+    /// It is empty for punctuation and keywords.
+    fn kind(&self, node: &tree_sitter::Node<'_>) -> &str {
+        self.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind.as_deref().unwrap_or(""))
+    }
 }
 
 static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
@@ -206,22 +220,35 @@ impl Copier<'_> {
         let node = cursor.node();
         let last = self.token_at(node.end_byte().saturating_sub(1));
         let first = self.token_at(node.start_byte()).min(last);
-        let kind = GRAMMAR.kinds.get(usize::from(node.kind_id())).map_or("ERROR", |kind| kind.as_deref().unwrap_or(""));
+        let kind = GRAMMAR.kind(&node);
         let field = cursor.field_id().map_or("", |id| &GRAMMAR.fields[usize::from(id.get())]);
-        let ends_line = || self.tokens.get(last + 1).is_none_or(|next| next.starts_line || next.is("}"));
-        let has_error = kind == "ERROR" || (node.is_missing() && !(node.kind() == ";" && ends_line()));
-        let (start, end) =
-            (self.tokens[first].start.min(self.tokens[last].start), self.tokens[first].end.max(self.tokens[last].end));
-        let mut copy = Node { kind, field, first, last, start, end, has_error, children: Vec::new() };
+        let mut copy = Node {
+            kind,
+            field,
+            first,
+            last,
+            start: u32::MAX,
+            end: 0,
+            has_error: self.is_error(&node, kind),
+            children: Vec::new(),
+        };
+        let mut covered = first;
         if depth >= limits::TREE_DEPTH {
             copy.kind = TOO_DEEP;
         } else if cursor.goto_first_child() {
+            let has_operator =
+                kind.ends_with("_expression") && !matches!(kind, "parenthesized_expression" | "cast_expression");
             loop {
-                let child = self.node(cursor, depth + 1);
-                (copy.start, copy.end) = (copy.start.min(child.start), copy.end.max(child.end));
-                copy.has_error |= child.has_error;
-                if !child.kind.is_empty() || !child.field.is_empty() {
-                    copy.children.push(child);
+                let inner = cursor.node();
+                if has_operator || !GRAMMAR.kind(&inner).is_empty() {
+                    let child = self.node(cursor, depth + 1);
+                    copy.cover(self.tokens.get(covered..child.first).unwrap_or_default());
+                    (copy.start, copy.end, covered) =
+                        (copy.start.min(child.start), copy.end.max(child.end), child.last + 1);
+                    copy.has_error |= child.has_error;
+                    copy.children.extend(Some(child).filter(|child| !child.kind.is_empty() || !child.field.is_empty()));
+                } else {
+                    copy.has_error |= self.is_error(&inner, "");
                 }
                 if !cursor.goto_next_sibling() {
                     break;
@@ -229,6 +256,15 @@ impl Copier<'_> {
             }
             cursor.goto_parent();
         }
+        copy.cover(self.tokens.get(covered..=last).unwrap_or_default());
         copy
+    }
+
+    fn is_error(&self, node: &tree_sitter::Node<'_>, kind: &str) -> bool {
+        let ends_line = || {
+            let next = self.tokens.get(self.token_at(node.end_byte().saturating_sub(1)) + 1);
+            next.is_none_or(|next| next.starts_line || next.is("}"))
+        };
+        kind == "ERROR" || (node.is_missing() && !(node.kind() == ";" && ends_line()))
     }
 }

@@ -73,6 +73,8 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
             // The grammar wants a name in `T* = nullptr`, and a type in the default argument `= {}`.
             "*" if next == "=" && renderer.before(index, 1) != "operator" => out.write("* x", origin),
             "{" if braces == 0 && parentheses > 0 && renderer.before(index, 1) == "=" => out.write("x {", origin),
+            // Only a declaration can go on with a qualifier.
+            "(" if braces > 0 && renderer.declares_pointer(index) => out.write("const (", origin),
             "(" if renderer.holds_expression(index, braces > 0) => {
                 out.write("(", origin);
                 out.write("!", shown[index + 1]);
@@ -162,6 +164,21 @@ impl Renderer {
             return is_logic || after != "(" || matches!(name.text(), "x" | "y" | "z" | "w");
         }
         is_logic && after != "::" && name.end != self.tokens[index].start && !name.from_macro
+    }
+
+    /// Whether a statement starts as `float (*rows)[8]` does.
+    fn declares_pointer(&self, open: usize) -> bool {
+        let Some([ty, _, mark, _, close, after]) =
+            self.tokens.get(open.wrapping_sub(1)..).and_then(<[Tok]>::first_chunk)
+        else {
+            return false;
+        };
+        let starts_statement = matches!(self.before(open, 2), ";" | "{" | "}");
+        starts_statement
+            && (ty.is_name() || is_basic_type(ty.text()))
+            && matches!(mark.text(), "*" | "&")
+            && close.is(")")
+            && matches!(after.text(), "[" | "(")
     }
 
     /// Whether the parentheses at `open` hold an expression that the grammar might take for a type or a declarator.

@@ -46,7 +46,9 @@ impl Converter<'_> {
     pub fn expression(&self, node: &Node) -> Expr {
         match (node.kind, node.get("argument"), &node.children[..]) {
             // These were put in to guide the parser.
-            ("unary_expression", Some(operand), _) if self.word(node) != "!" => self.expression(operand),
+            ("unary_expression", Some(operand), _) if !matches!(self.word(node).as_str(), "!" | "-" | "+" | "~") => {
+                self.expression(operand)
+            }
             ("parenthesized_expression", _, [inner]) if self.word(node) != "(" => self.expression(inner),
             ("identifier" | "number_literal" | "true" | "false" | "null" | "this" | "primitive_type", ..) => {
                 self.atom(node.first)

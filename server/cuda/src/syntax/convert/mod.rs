@@ -26,8 +26,14 @@ impl<'a> Converter<'a> {
         Converter { decl, tokens }
     }
 
+    /// A node that starts or ends in the argument of a macro, and reaches outside its use, covers the whole use.
     fn span(&self, node: &Node) -> Span {
-        Span::new(self.decl.origin.anchor, node.start, node.end)
+        let uses = &self.decl.origin.uses;
+        let around =
+            |offset: u32| uses.get(uses.partition_point(|used| used.end <= offset)).filter(|used| used.start <= offset);
+        let (first, last) = (around(node.start), around(node.end.saturating_sub(1)));
+        let start = first.filter(|_| first != last).map_or(node.start, |used| used.start);
+        Span::new(self.decl.origin.anchor, start, last.filter(|_| first != last).map_or(node.end, |used| used.end))
     }
 
     fn token_span(&self, index: usize) -> Span {
@@ -37,7 +43,10 @@ impl<'a> Converter<'a> {
     /// A node's span with the specifiers that were masked in front of it.
     fn span_with_specifiers(&self, node: &Node) -> Span {
         let specifiers = self.masked(node.first, node.first).filter(|masked| !masked.word.is(crate::token::UNROLL));
-        Span { start: specifiers.map(|masked| masked.word.start).fold(node.start, u32::min), ..self.span(node) }
+        Span {
+            start: specifiers.map(|masked| masked.word.start).fold(self.span(node).start, u32::min),
+            ..self.span(node)
+        }
     }
 
     fn word(&self, node: &Node) -> Sym {
@@ -46,7 +55,12 @@ impl<'a> Converter<'a> {
 
     fn names_in(&self, node: &Node) -> Vec<Sym> {
         let mut seen = rustc_hash::FxHashSet::default();
-        let names = self.tokens[node.first..=node.last].iter().filter(|token| token.is_name()).map(|token| token.sym);
+        // `sizeof...(pack)` does not expand its pack.
+        let is_counted =
+            |index: usize| index >= 3 && self.tokens[index - 2].is("...") && self.tokens[index - 3].is("sizeof");
+        let names = (node.first..=node.last)
+            .filter(|&index| self.tokens[index].is_name() && !is_counted(index))
+            .map(|index| self.tokens[index].sym);
         names.filter(|name| seen.insert(*name)).collect()
     }
 

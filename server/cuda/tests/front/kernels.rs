@@ -1,0 +1,244 @@
+//! The statements, expressions and types of a kernel's body.
+
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{PlaceKind, StmtKind};
+
+use crate::{check, check_body, lowered, print, text_of, unit};
+
+#[test]
+fn comparisons_are_not_templates() {
+    check_body("", "int x = *p; if (x < 0 || x > (n - 1)) return;", &["if ((x < 0) || (x > (n - 1))) return"]);
+    check_body("__device__ int lo, hi;", "a[0] = lo < n && hi > -n;", &["((lo < n) && (hi > -n))"]);
+    check_body("", "int2 v = {n, n}; a[0] = v.x < n && v.y > (n / 2);", &["((v.0 < n) && (v.4 > (n / 2)))"]);
+    check_body("", "a[0] = min(n < 3, n > (4));", &["(i32((n < 3)) min i32((n > 4)))"]);
+}
+
+#[test]
+fn parentheses_are_casts_only_around_types() {
+    check_body(
+        "const int K = 3;",
+        "p[n * (K) + n * 32] = (n) * 2 - (p[1]) - 1;",
+        &["((n * 3) + (n * 32))", "(((n * 2) - *(p + 1 x4)) - 1)"],
+    );
+    check_body("typedef float real;", "a[0] = (real) *p + (real) -n + (real)(n);", &["((f32(*p) + f32(-n)) + f32(n))"]);
+    check_body("__device__ int f(int a, int b) { return a; }", "p[0] = (f)(n, 2);", &["f(n, 2)"]);
+    check_body(
+        "",
+        "p[0] = sizeof(n) * n + sizeof(a[0]) - 1 + sizeof(double3) + sizeof *a;",
+        &["(((((4 * u64(n)) + 4) - 1) + 24) + 4)"],
+    );
+}
+
+#[test]
+fn calls_are_not_declarations() {
+    check_body(
+        "",
+        "reinterpret_cast<float4*>(a)[n] = reinterpret_cast<float4&>(a[4]);",
+        &["*(a + n x16) = *&*(a + 4 x4)"],
+    );
+    check_body(
+        "",
+        "int w = n; dim3 shape(w, n); int copy(w); float (*row)[8] = (float (*)[8])a; row[w][1] = 0;",
+        &["{0: u32(w), 4: u32(n), 8: 1}", "i32 copy = w", "*(row + w x32)[1]"],
+    );
+}
+
+#[test]
+fn a_pragma_stays_with_its_loop() {
+    let body = "for (int r = 0; r < 4; ++r)\n#pragma unroll 2 * N\nfor (int c = 0; c < 4; ++c) a[r] = c;\n_Pragma(\"unroll\") while (n) --n;";
+    check_body("#define N 2", body, &["r := (_ + 1)) By(4) for (i32 c", "Fully for (bool(n); )"]);
+}
+
+#[test]
+fn conversions_follow_cpp() {
+    check_body("", "a[0] = a[1] * 0.1 + n;", &["f32(((f64(*(a + 1 x4)) * 0.1) + f64(n)))"]);
+    check_body(
+        "",
+        "unsigned char c = n; p[0] = c << 1; p[1] = -1 < 1u; p[2] = 7u - 8 >> 28;",
+        &["(i32(c) << 1)", "1 x4) = 0", "2 x4) = 15"],
+    );
+    check_body("", "long long d = &a[n] - a; a -= n;", &["((&*(a + n x4) - a) / 4)", "a := (_ + n x-4)"]);
+    check_body(
+        "",
+        "a[0] = exp(a[1]) + sqrt(n) + __expf(2.0) + pow(a[2], 2);",
+        &["f64(Math(Heavy(\"exp\"))(*(a + 1 x4)))", "(f64(n))", "(f32(2.0))", "x4), 2)"],
+    );
+}
+
+#[test]
+fn structs_have_their_real_layout() {
+    let types = "struct Base { char tag; };
+        struct __align__(16) Body : Base { double mass; float3 at; union { int i; short s[2]; }; };
+        typedef struct { char c; int i; } __attribute__((packed)) Packed;";
+    check_body(
+        types,
+        "Body* b = (Body*)a; b[n].at.z = b->s[1]; ((Packed*)a)[n].i = 0;",
+        &["*(b + n x32).16.8 = f32(*b.28[1])", "*(a + n x5).1 = 0"],
+    );
+}
+
+#[test]
+fn methods_operators_and_constructors_are_calls() {
+    let types = "struct Row { float* at; int step = 2;
+          __device__ Row(float* from) : at(from) {}
+          __device__ float& operator[](int i) const;
+          __device__ operator float*() { return at; } };
+        __device__ float& Row::operator[](int i) const { return at[i * step]; }
+        __device__ float2 operator+(float2 l, float2 r) { return make_float2(l.x + r.x, l.y); }";
+    let expected = [
+        "Row(&row, a)",
+        "*this.0 = from; *this.8 = 2;",
+        "*operator[](&row, n) = operator+(",
+        "pointer q = operator cast(&row)",
+    ];
+    check_body(types, "Row row(a); row[n] = (float2{1, 2} + float2{}).y; float* q = row;", &expected);
+}
+
+#[test]
+fn shared_memory_in_every_form() {
+    let wrapper = "template <class T> struct Dynamic { __device__ operator T*() { extern __shared__ int pool[]; return (T*)pool; } };";
+    let body = "__shared__ __align__(16) volatile float tile[4][2 + 1], other[2]; double* d = Dynamic<double>(); d[n] = tile[1][2];";
+    check_body(
+        wrapper,
+        body,
+        &["Shared [[f32; 3]; 4] tile; Shared [f32; 2] other;", "DynamicShared [i32; ?] pool", "*(d + n x8)"],
+    );
+}
+
+#[test]
+fn lambdas_ranges_and_bindings() {
+    check_body(
+        "",
+        "auto at = [&](auto i) -> float& { return a[i * n]; }; at(2) = 1;",
+        &["*lambda(2) = f32(1)", "lambda(i) { return &*(a + (i * n) x4); }"],
+    );
+    check_body("", "float v[3]; for (auto& e : v) e = 0;", &["(a temporary < 3)", "pointer e = &v[a temporary]"]);
+    check_body("", "auto [x, y] = make_int2(n, 2); p[y] = x;", &["pointer y = &.4", "*(p + *y x4) = *x"]);
+}
+
+#[test]
+fn the_toolkit_is_built_in() {
+    check_body(
+        "",
+        "a[0] = __shfl_down_sync(~0u, __ldg(a + n), 1, 16);",
+        &["(LaneMask(4294967295); Shuffle { broadcast: false }(*(a + n x4), 1, 16))"],
+    );
+    check_body(
+        "",
+        "atomicSub(p, n); __stcs(a, 1.0f); n = __syncthreads_count(n);",
+        &["Atomic(Add)(p, -n)", "*a = 1.0f", "n = Barrier(Block)(n)"],
+    );
+    check_body(
+        "",
+        "half h = __hadd(__float2half(*a), 1); half2 v = __floats2half2_rn(1, 2); *a = __low2float(__hmul2(v, v));",
+        &["(f16(*a) + f16(1))", "half2:4 v ="],
+    );
+    let groups =
+        "auto tile = cg::tiled_partition<16>(cg::this_thread_block()); p[tile.thread_rank()] = 0; cg::sync(tile);";
+    check_body("namespace cg = cooperative_groups;", groups, &["(thread_rank() % 16)", "Barrier(Warp)()"]);
+}
+
+#[test]
+fn assertions_are_assumptions() {
+    check_body(
+        "",
+        "assert(n % 4 == 0 && p); __builtin_assume(n);",
+        &["Assume((((n % 4) == 0) && bool(p)))", "Assume(bool(n))"],
+    );
+}
+
+#[test]
+fn libraries_and_assembly_are_opaque_and_not_skipped() {
+    check_body(
+        "",
+        "int x; asm volatile(\"ld %0, [%1];\\n\" \"bar.sync 0;\" : \"=r\"(x) : \"l\"(a + n) : \"memory\");",
+        &["opaque<asm, synchronizes>(&x, (a + n x4))"],
+    );
+    let scan = "typedef cub::BlockScan<int, 128> Scan; __shared__ typename Scan::TempStorage room; int x = *p; Scan(room).InclusiveSum(x, x);";
+    check_body("", scan, &["InclusiveSum, synchronizes>", "&x, &x)"]);
+    let product = "wmma::fragment<wmma::accumulator, 16, 16, 16, float> c; for (int i = 0; i < c.num_elements; i++) c.x[i] *= 2; wmma::store_matrix_sync(a, c, n, wmma::mem_row_major);";
+    check_body("using namespace nvcuda;", product, &["store_matrix_sync>(a, &c, n, $"]);
+}
+
+#[test]
+fn accessors_have_a_last_stride_of_one() {
+    let text = "__global__ void k(torch::PackedTensorAccessor32<double, 2, torch::RestrictPtrTraits> t) { t[blockIdx.x][threadIdx.x] = 0; }";
+    check(text, &["return &*(*this.0 + i x8);"]);
+}
+
+#[test]
+fn what_is_not_understood_is_listed_with_its_place() {
+    let unit =
+        unit("__global__ void k(float* a, Mystery* m) {\n  a[helper(1)] = MISSING;\n  m[2].x = 0;\n  goto out;\n}");
+    let kernel = &lowered(&unit)[0];
+    let skipped: Vec<_> =
+        kernel.skipped.iter().map(|skipped| (text_of(&unit, skipped.span), &*skipped.reason)).collect();
+    for expected in [
+        ("helper(1)", "`helper` is not defined"),
+        ("m[2]", "the size of `Mystery` is not known"),
+        ("goto out;", "`goto` is not followed"),
+    ] {
+        assert!(skipped.contains(&expected), "{skipped:?}");
+    }
+    assert!(print::program(&kernel.program).contains("= $MISSING"));
+}
+
+#[test]
+fn a_kernel_is_described() {
+    let text = "#define REAL float\ntemplate <class T, int N = 64>\nstatic __global__ void __launch_bounds__(N * 2, 3) k(const T* __restrict__ in, REAL* const out) {}";
+    let unit = unit(text);
+    let kernel = &lowered(&unit)[0];
+    assert_eq!(
+        (&*kernel.instance, text_of(&unit, kernel.name_span), text_of(&unit, kernel.span)),
+        ("k<float, 64>", "k", &text[19..])
+    );
+    assert_eq!(kernel.launch_bounds.map(|bounds| (bounds.max_threads, bounds.min_blocks)), Some((128, Some(3))));
+    assert_eq!((&kernel.attributes[..], &*kernel.parameters[0].ty), (&["static".into()][..], "const float*"));
+    let described: Vec<_> =
+        kernel.program.variables.iter().map(|one| (&*one.spelling, one.restrict, one.read_only)).collect();
+    assert_eq!(described, [("const T*", true, true), ("REAL* const", false, false)]);
+}
+
+#[test]
+fn spans_are_exact() {
+    let unit = unit(
+        "#define AT(i) a[(i) * 2]\n#define ID(x) x\n__global__ void k(float* a) {\n  __shared__ float s[4];\n#pragma unroll\n  for (int i = 0; i < 4; ++i) AT(i + 1) = ID(a[i]) + a[ID(3)];\n}",
+    );
+    let (mut places, mut statements) = (Vec::new(), Vec::new());
+    visit::stmt(&lowered(&unit)[0].program.functions[0].body, &mut |node| match node {
+        Node::Place(place) if matches!(place.kind, PlaceKind::Deref(_)) => places.push(text_of(&unit, place.span)),
+        Node::Stmt(stmt) if let StmtKind::Loop(repeat) = &stmt.kind => {
+            statements.extend([text_of(&unit, repeat.head), &text_of(&unit, stmt.span)[..3]])
+        }
+        Node::Stmt(stmt) if matches!(stmt.kind, StmtKind::Declare(..)) => statements.push(text_of(&unit, stmt.span)),
+        _ => {}
+    });
+    assert_eq!(places, ["AT(i + 1)", "a[i]", "a[ID(3)]"]);
+    assert_eq!(statements, ["__shared__ float s[4];", "for (int i = 0; i < 4; ++i)", "for", "int i = 0;"]);
+    let uses: Vec<_> =
+        unit.macro_uses(unit.kernels()[0].span.anchor).into_iter().map(|used| text_of(&unit, used)).collect();
+    assert_eq!(uses, ["AT(i + 1)", "ID(a[i])", "ID(3)"]);
+}
+
+#[test]
+fn an_expression_covers_the_whole_use_of_a_macro_at_its_edge() {
+    let unit = unit("#define ID(x) x\n__global__ void k(float* a, int n) { a[0] = 1 + ID(n); }");
+    let mut sums = Vec::new();
+    visit::stmt(&lowered(&unit)[0].program.functions[0].body, &mut |node| match node {
+        Node::Expr(expr) if matches!(expr.kind, warplens_ir::ExprKind::Binary(..)) => {
+            sums.push(text_of(&unit, expr.span))
+        }
+        _ => {}
+    });
+    assert_eq!(sums, ["1 + ID(n)"]);
+}
+
+#[test]
+fn device_functions_are_listed() {
+    let unit = unit(
+        "__device__ int f();\n__host__ __device__ int g() { return 1; }\nstruct S { __device__ void m() {} void h() {} };",
+    );
+    let names: Vec<_> =
+        unit.device_functions(&unit.files()[0]).iter().map(|function| text_of(&unit, function.name_span)).collect();
+    assert_eq!(names, ["g", "m"]);
+}

@@ -1,0 +1,92 @@
+//! The front end, through its public API: source in, printed IR out.
+
+mod hosts;
+mod kernels;
+mod limits;
+mod preprocessing;
+mod print;
+mod python;
+mod templates;
+mod typing;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use warplens_base::Span;
+use warplens_cuda::{Headers, Options, Source, Target, Unit};
+use warplens_ir::Kernel;
+
+/// Headers in memory, found by name.
+struct Files(Vec<Arc<Source>>);
+
+impl Headers for Files {
+    fn find(&self, _: &Path, name: &str, _: bool) -> Option<Arc<Source>> {
+        self.0.iter().find(|file| file.path() == Path::new(name)).cloned()
+    }
+}
+
+fn source(path: &str, text: &str) -> Arc<Source> {
+    Source::new(path.into(), text.into())
+}
+
+fn options() -> Options {
+    Options { target: Target::Nvidia { arch: 800 }, defines: Vec::new() }
+}
+
+fn unit(text: &str) -> Unit {
+    Unit::new(source("main.cu", text), &options(), &())
+}
+
+/// The launched instances, and then the kernels that nothing launches.
+fn lowered(unit: &Unit) -> Vec<Arc<Kernel>> {
+    let mut instances: Vec<_> = unit.host_entries().iter().flat_map(|entry| entry.kernels.clone()).collect();
+    for kernel in unit.kernels() {
+        if instances.iter().all(|instance| *instance.identity() != kernel.identity) {
+            instances.extend(kernel.defaults.clone());
+        }
+    }
+    instances.iter().filter_map(|instance| unit.lower(instance)).collect()
+}
+
+fn instances(text: &str) -> Vec<String> {
+    lowered(&unit(text)).iter().map(|kernel| kernel.instance.to_string()).collect()
+}
+
+fn text_of(unit: &Unit, span: Span) -> &str {
+    let (file, offset) = unit.locate(span.anchor).expect("the span stands in a file");
+    &file.text()[offset + span.start as usize..offset + span.end as usize]
+}
+
+#[track_caller]
+fn assert_holds(printed: &str, expected: &[&str]) {
+    for piece in expected {
+        assert!(printed.contains(piece), "no `{piece}` in:\n{printed}");
+    }
+}
+
+/// The kernels of a text are wholly understood, and their IR holds these pieces.
+#[track_caller]
+fn check(text: &str, expected: &[&str]) {
+    let kernels = lowered(&unit(text));
+    let printed = kernels.iter().map(|kernel| print::program(&kernel.program)).collect::<Vec<_>>().join("\n");
+    assert!(kernels.iter().all(|kernel| kernel.skipped.is_empty()), "something was skipped in:\n{printed}");
+    assert_holds(&printed, expected);
+}
+
+/// As [`check`], for the body of a kernel with the parameters `float* a, int* p, int n` after some declarations.
+#[track_caller]
+fn check_body(declarations: &str, body: &str, expected: &[&str]) {
+    check(&format!("{declarations}\n__global__ void k(float* a, int* p, int n) {{\n{body}\n}}\n"), expected);
+}
+
+#[track_caller]
+fn check_host(text: &str, expected: &[&str]) {
+    let entries = unit(text).host_entries();
+    assert_holds(&entries.iter().map(|entry| print::program(&entry.program)).collect::<Vec<_>>().join("\n"), expected);
+}
+
+/// Runs some work on as large a stack as the engine gives the front end.
+fn on_large_stack(work: impl FnOnce() + Send + 'static) {
+    let thread = std::thread::Builder::new().stack_size(256 << 20).spawn(work).expect("a thread starts");
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+}

@@ -1,0 +1,141 @@
+//! Edits: what is kept, and that the result is that of a fresh open.
+
+use std::sync::Arc;
+
+use warplens_cuda::Unit;
+
+use crate::{Files, lowered, on_large_stack, options, print, source, unit};
+
+const TEXT: &str = "#define SIDE 16
+namespace one {
+constexpr int kPad = 1;
+struct Cell { float value; __device__ float get() const { return value; } };
+template <class T> __device__ T twice(T x) { return x + x; }
+
+template <int N>
+__global__ void first(Cell* cells, int n) {
+  __shared__ float tile[SIDE][N + kPad];
+#if SIDE > 8
+  for (int i = threadIdx.x; i < n; i += 32) {
+    tile[i][0] = twice(cells[i].get());  // note
+  }
+#endif
+}
+}
+
+__global__ void second(int* p) { p[threadIdx.x] = 'x'; /* why */ }
+
+void run(one::Cell* cells) {
+  one::first<4><<<1, dim3(SIDE, 2)>>>(cells, 3);
+  second<<<1, 32>>>(nullptr);
+}
+";
+
+/// All that a unit gives, with the places in the file.
+fn everything(unit: &Unit) -> String {
+    let place = |span: warplens_base::Span| unit.locate(span.anchor).map(|(_, offset)| offset + span.start as usize);
+    let mut out: String = unit.host_entries().iter().map(|entry| print::program(&entry.program) + "\n").collect();
+    for kernel in lowered(unit) {
+        let skipped: Vec<_> = kernel.skipped.iter().map(|skipped| place(skipped.span)).collect();
+        out += &format!(
+            "{} at {:?} {skipped:?}\n{}\n",
+            kernel.instance,
+            place(kernel.name_span),
+            print::program(&kernel.program)
+        );
+    }
+    out
+}
+
+#[test]
+fn random_edits_give_what_a_fresh_open_gives() {
+    const PIECES: [&str; 24] = [
+        "{",
+        "}",
+        "(",
+        ")",
+        ";",
+        "\"",
+        "/*",
+        "*/",
+        "//",
+        "\n",
+        "<",
+        ">",
+        "#",
+        "\\",
+        " n",
+        "1",
+        ",",
+        "::",
+        "[",
+        "__global__ ",
+        "\n#undef SIDE\n",
+        "\n#else\n",
+        "template <class T>",
+        "struct ",
+    ];
+    on_large_stack(|| {
+        let mut seed = 0x2545_f491_4f6c_dd1d_u64;
+        let mut below = |bound: usize| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            (seed >> 33) as usize % bound
+        };
+        let rounds = std::env::var("WARPLENS_TYPING_ROUNDS").map_or(400, |rounds| rounds.parse().expect("a number"));
+        let (mut text, mut open) = (TEXT.to_owned(), unit(TEXT));
+        for round in 0..rounds {
+            let at = below(text.len());
+            match below(3) {
+                _ if round % 6 == 5 => text = TEXT.to_owned(),
+                0 => text.replace_range(at..text.len().min(at + 1 + below(8)), ""),
+                _ => text.insert_str(at, PIECES[below(PIECES.len())]),
+            }
+            open.update(open.files()[0].edited(text.as_str().into()), &());
+            assert_eq!(everything(&open), everything(&unit(&text)), "after round {round}:\n{text}");
+        }
+    });
+}
+
+/// Which of the two kernels are the very same after an edit, and whether the host entry is.
+fn kept(old: &str, new: &str) -> [bool; 3] {
+    let mut open = unit(TEXT);
+    let (kernels, entry) = (lowered(&open), open.host_entries().remove(0));
+    open.update(open.files()[0].edited(TEXT.replacen(old, new, 1).into()), &());
+    let after = lowered(&open);
+    [
+        Arc::ptr_eq(&kernels[0], &after[0]),
+        Arc::ptr_eq(&kernels[1], &after[1]),
+        Arc::ptr_eq(&entry, &open.host_entries()[0]),
+    ]
+}
+
+#[test]
+fn only_what_depends_on_an_edit_is_lowered_again() {
+    assert_eq!(kept("namespace one", "// A comment.\nint unrelated;\nnamespace one"), [true, true, true]);
+    assert_eq!(kept("x + x", "2 * x"), [false, true, true]);
+    assert_eq!(kept("kPad = 1", "kPad = 2"), [false, true, true]);
+    assert_eq!(kept("'x'", "'y'"), [true, false, false]);
+    assert_eq!(kept("SIDE 16", "SIDE 32"), [false, true, false]);
+    assert_eq!(kept("1, 32>>>", "1, 64>>>"), [true, true, false]);
+}
+
+#[test]
+fn an_edit_of_a_header_reaches_the_unit() {
+    let header = source("shape.h", "constexpr int kSide = 4;");
+    let main = source("main.cu", "#include \"shape.h\"\n__global__ void k(int* p) { p[kSide] = 0; }");
+    let mut open = Unit::new(main.clone(), &options(), &Files(vec![header.clone()]));
+    assert!(everything(&open).contains("(p + 4 x4)"));
+    open.update(main, &Files(vec![header.edited("constexpr int kSide = 8;".into())]));
+    assert!(everything(&open).contains("(p + 8 x4)"));
+}
+
+#[test]
+fn identical_items_have_their_own_anchors() {
+    let kernel = "__global__ void k() {}\n";
+    let mut open = unit(&format!("namespace a {{\n{kernel}}}\n"));
+    let text = format!("namespace b {{\n{kernel}}}\nnamespace a {{\n{kernel}}}\n");
+    open.update(open.files()[0].edited(text.as_str().into()), &());
+    let offsets: Vec<_> =
+        open.kernels().iter().map(|kernel| open.locate(kernel.span.anchor).map(|(_, offset)| offset)).collect();
+    assert_eq!(offsets, [text.find(kernel), text.rfind(kernel)]);
+}
