@@ -112,7 +112,9 @@ pub enum Intrinsic {
         synchronizes: bool,
         tensor_core: bool,
     },
-    /// Runs its arguments and changes nothing that is analysed: `printf`, `assert`, fences.
+    /// What follows may rely on its one argument, a condition: `assert`, `__builtin_assume`.
+    Assume,
+    /// Runs its arguments and changes nothing that is analysed: `printf`, fences.
     Inert,
     /// Ends the thread or the program: `__trap`, `exit`, `throw`.
     Abort,

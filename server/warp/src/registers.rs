@@ -1,5 +1,8 @@
 //! Estimates the registers of a thread from the variables that are live at once.
 
+mod liveness;
+mod schedule;
+
 use rustc_hash::FxHashMap;
 use warplens_gpu::Gpu;
 use warplens_ir::visit::{self, Node};
@@ -13,6 +16,57 @@ const OVERHEAD: u64 = 8;
 
 pub fn estimate(kernel: &Kernel, trace: &Trace, arrays: &[Array], gpu: &Gpu) -> Registers {
     let program = &kernel.program;
+    if std::env::var_os("WARPLENS_FEATURES").is_some() {
+        use warplens_ir::{BinaryOp, ExprKind, Intrinsic, MathOp};
+        let p = liveness::Liveness::peak(program, arrays.iter().map(|array| array.variable));
+        let s = schedule::schedule(trace);
+        let mut c = [0u32; 9];
+        for f in trace.functions.iter().map(|&id| program.function(id)) {
+            visit::stmt(&f.body, &mut |node| {
+                let Node::Expr(e) = node else { return };
+                c[8] += 1;
+                match &e.kind {
+                    ExprKind::Intrinsic(Intrinsic::Math(MathOp::Heavy(n)), _) => {
+                        c[if e.ty == Type::DOUBLE {
+                            0
+                        } else if ["sin", "cos", "tan", "sincos", "pow"].contains(&&**n) {
+                            1
+                        } else {
+                            2
+                        }] += 1
+                    }
+                    ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, b) if b.as_int().is_none() => {
+                        c[match e.ty {
+                            Type::DOUBLE => 0,
+                            Type::Float(_) => 3,
+                            Type::Int { bytes: 8, .. } => 4,
+                            _ => 5,
+                        }] += 1
+                    }
+                    ExprKind::Intrinsic(Intrinsic::Inert, _) => c[6] += 1,
+                    ExprKind::Intrinsic(Intrinsic::Opaque { .. }, _) | ExprKind::Unknown(..) => c[7] += 1,
+                    _ => {}
+                }
+            });
+        }
+        let buffers = trace.buffers.iter().filter(|b| b.space == crate::facts::Space::Global).count();
+        eprintln!(
+            "FEATURES\t{}\t{:?}\t{} {} {} {} {} {} {} {} {} {} {:?}",
+            kernel.instance,
+            trace.block.dims,
+            p.scalars,
+            p.arrays,
+            s.global,
+            s.shared,
+            s.stored,
+            s.depth,
+            s.looped,
+            s.accesses,
+            buffers,
+            u8::from(trace.tensor_cores),
+            c
+        );
+    }
     let (mut peak, mut in_arrays) = (0, 0);
     for function in trace.functions.iter().map(|&id| program.function(id)) {
         let (mut lives, mut clock) = (FxHashMap::<VarId, (u32, u32)>::default(), 0);

@@ -64,6 +64,8 @@ pub enum Origin {
     Loop(u32),
     /// The threads that fail it have left the kernel.
     Exit,
+    /// An assertion says so, for the whole launch.
+    Assertion,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -32,10 +32,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         );
         let finding = Finding::new(Rule::TilingOpportunity, repeat.head, message)
             .severity(if repeat.tiling_gain >= 2.0 { Severity::Warning } else { Severity::Hint })
-            .impact(format!("{}x the {}s that a tiled loop requests", count(repeat.tiling_gain), words.sector))
+            .impact(format!(
+                "the loop requests {}x the {}s that it would if tiled",
+                count(repeat.tiling_gain),
+                words.sector
+            ))
             .suggest(format!("stage {arrays} in {}, one tile at a time", words.shared))
             .weight(64.0 * repeat.tiling_gain);
-        findings
-            .push(repeat.rereads.iter().fold(finding, |finding, reread| finding.related(reread.span, "re-read here")));
+        findings.push(repeat.rereads.iter().fold(finding, |finding, reread| {
+            finding.related(reread.span, format!("`{}` is re-read here", reread.array))
+        }));
     }
 }

@@ -1,11 +1,10 @@
 //! Expressions.
 
-use std::rc::Rc;
-
 use warplens_base::Span;
 use warplens_ir::{BinaryOp, Expr, ExprKind, FloatKind, Name, Type, UnaryOp};
 
-use super::locals::{Cell, size_of};
+use super::cells::Cell;
+use super::locals::size_of;
 use super::{Machine, Value};
 use crate::sym::{ANY_VALUE, Deps, Op, Sym, Tag, UNBOUNDED};
 use crate::trace::{EventKind, Origin};
@@ -120,7 +119,7 @@ impl Machine<'_> {
             }
         }
         cells.extend(zeros(end, size_of(ty)));
-        Value::Cells(Rc::new(cells))
+        Value::Cells(cells.into())
     }
 
     /// Runs `action` in the threads for which the condition holds, if there can be any.

@@ -4,13 +4,14 @@ use warplens_base::Span;
 use warplens_gpu::Gpu;
 use warplens_ir::{Expr, HostCall, KernelRef, LaunchExpr, Program, Type};
 
-use super::locals::{Cell, size_of};
+use super::cells::Cell;
+use super::locals::size_of;
 use super::memory::Target;
 use super::transfers::RuntimeCall;
 use super::{Machine, Value};
 use crate::facts::{BlockShape, BlockSource, Space};
 use crate::launch::{Argument, HostFacts, Launch, LaunchShape, Size};
-use crate::sym::{ANY_VALUE, Deps, Node, Sym, Var};
+use crate::sym::{ANY_VALUE, Deps, Node, Op, Sym, Tag, Var};
 
 /// The shapes that one run of one launch may be split into, where run-time conditions choose its block or kernel.
 const MAX_VARIANTS: usize = 16;
@@ -98,6 +99,7 @@ impl Machine<'_> {
             return Sym::ZERO;
         }
         self.note_runtime_call(None, operands[SHARED + 1..].to_vec(), span);
+        self.apply_conditions(&mut operands);
         let variants = self.variants(operands);
         let speculative = variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID]);
         for operands in variants {
@@ -152,6 +154,27 @@ impl Machine<'_> {
             _ => (Type::Opaque, Vec::new()),
         };
         pointers.iter().map(follow).collect()
+    }
+
+    /// Writes what the conditions in force say of sizes into the launch's values: `n == 512`, or `n % 256 == 0`.
+    fn apply_conditions(&mut self, operands: &mut Operands) {
+        let arena = &mut self.trace.arena;
+        for guard in &self.context.guards {
+            let Node::Zero(gap) = *arena.node(guard.condition) else { continue };
+            let (constant, terms) = arena.terms(gap);
+            let replacement = match terms[..] {
+                [(size, 1)] if arena.is_symbol(size) => (size, arena.int(constant.wrapping_neg())),
+                // `size - by * (size / by)` is 0, so the size is `by` times something.
+                [(size, 1), (quotient, by @ ..=-2)]
+                    if constant == 0 && matches!(*arena.node(quotient), Node::Op(Op::Floor, of, _) if of == size) =>
+                {
+                    let part = arena.opaque(Tag::Part, &[size]);
+                    (size, arena.scale(part, by.wrapping_neg()))
+                }
+                _ => continue,
+            };
+            operands.iter_mut().for_each(|operand| *operand = arena.substitute(*operand, &[replacement]));
+        }
     }
 
     /// Splits a launch on the conditions that choose its kernel or its block, so that each variant has definite ones.
@@ -231,7 +254,7 @@ impl Machine<'_> {
             }
             Node::Product(factors) => Size::Product(factors.iter().map(|&factor| export(factor)).collect()),
             Node::Op(op, a, b) => Size::Op(*op, Box::new([export(*a), export(*b)])),
-            Node::Opaque(crate::sym::Tag::Float(_) | crate::sym::Tag::Function(_), parts) => {
+            Node::Opaque(Tag::Float(_) | Tag::Function(_), parts) => {
                 let is_constant = |part: &&Sym| self.trace.arena.deps(**part) == Deps::NONE;
                 let parts = parts.iter().filter(|part| !is_constant(part)).map(|&part| export(part)).collect();
                 Size::Unknown(number(sym, unknowns), parts)

@@ -7,7 +7,7 @@ use warplens_ir::visit::{self, Node as IrNode};
 use warplens_ir::{BinaryOp, ExprKind, Loop, Type, VarId};
 
 use super::Machine;
-use super::locals::Cell;
+use super::cells::Cell;
 use super::reduction::reduction;
 use crate::sym::{Arena, Deps, Node, Op, Sym, Var};
 use crate::trace::{Carried, Recurrence};
@@ -15,6 +15,9 @@ use crate::trace::{Carried, Recurrence};
 const CHANGING: &str = "a value that a loop changes";
 /// Probes of one loop. The first may find writes through references, and the second how they cut a struct.
 const MAX_PROBES: usize = 4;
+
+/// The cells that a loop writes, by variable, offset and size.
+pub(super) type Layout = Vec<(VarId, i64, i64)>;
 
 /// One value that the loop writes.
 #[derive(Clone)]
@@ -35,6 +38,14 @@ struct Slot {
     /// Whether `value` is a formula in the counter.
     closed: bool,
     recurrence: Recurrence,
+}
+
+impl Slot {
+    /// Its placeholder, and what that stands for in the counter's round.
+    fn solution(&self, arena: &mut Arena) -> (Sym, Sym) {
+        let base = arena.sub(self.probe, self.placeholder);
+        (self.placeholder, arena.sub(self.value, base))
+    }
 }
 
 pub(super) struct Summary {
@@ -81,7 +92,9 @@ impl Machine<'_> {
 
     pub(super) fn find_recurrences(&mut self, repeat: &Loop, id: u32) -> Summary {
         let counter = self.trace.loops[id as usize].counter;
-        let mut layout = self.assigned_scalars(repeat);
+        // What it wrote the last time that it ran saves a probe, at each level of a nest.
+        let known = self.layouts.get(&std::ptr::from_ref(repeat)).cloned();
+        let mut layout = known.unwrap_or_else(|| self.assigned_scalars(repeat));
         let mut summary =
             Summary { slots: Vec::new(), counter, test: Sym::TRUE, condition: Deps::NONE, exits: None, returns: false };
         let (mut condition, mut exit) = (Sym::TRUE, Sym::FALSE);
@@ -106,21 +119,18 @@ impl Machine<'_> {
             self.trace.inexact |= attempt == MAX_PROBES;
             layout = written;
         }
+        self.layouts.insert(std::ptr::from_ref(repeat), layout);
         self.classify(&mut summary, condition, exit);
         if !repeat.tests_first {
             let arena = &mut self.trace.arena;
-            let value = |slot: &Slot| {
-                let base = arena.sub(slot.probe, slot.placeholder);
-                (slot.placeholder, arena.sub(slot.value, base))
-            };
-            let values: Vec<(Sym, Sym)> = summary.slots.iter().map(value).collect();
+            let values: Vec<(Sym, Sym)> = summary.slots.iter().map(|slot| slot.solution(arena)).collect();
             summary.test = arena.substitute(condition, &values);
         }
         summary
     }
 
     /// The scalar variables that the loop's own text assigns: a first guess at what it writes.
-    fn assigned_scalars(&self, repeat: &Loop) -> Vec<(VarId, i64, i64)> {
+    fn assigned_scalars(&self, repeat: &Loop) -> Layout {
         let (mut assigned, mut own) = (Vec::new(), Vec::new());
         let mut look = |node: IrNode| match node {
             IrNode::Expr(expr) => {
@@ -144,7 +154,7 @@ impl Machine<'_> {
     }
 
     /// The cells of the variables from outside the loop that were written since a point in the journal.
-    fn written_since(&self, journal: usize, outer: u32) -> Vec<(VarId, i64, i64)> {
+    fn written_since(&self, journal: usize, outer: u32) -> Layout {
         let mut written: Vec<VarId> = self.journal[journal..].iter().map(|entry| entry.0).collect();
         written.sort_unstable();
         written.dedup();
@@ -207,13 +217,31 @@ impl Machine<'_> {
                 changing.push((slot.placeholder, slot.sources));
             }
         }
-        for slot in slots {
+        for slot in slots.iter_mut() {
             if slot.next == slot.probe {
                 (slot.value, slot.closed) = (slot.start.value, true);
             } else {
                 let next = self.trace.arena.substitute(slot.next, &unchanged);
                 self.solve(slot, next, &changing, summary.counter);
             }
+        }
+        for (at, used) in uses.iter().enumerate() {
+            if !slots[at].closed && !used.is_empty() && used.iter().all(|&other| slots[other].closed) {
+                self.follow(slots, at, used, summary.counter);
+            }
+        }
+    }
+
+    /// Solves a slot that each round sets from solved ones, as `wide = (long)i` is, if it also starts that way.
+    fn follow(&mut self, slots: &mut [Slot], at: usize, used: &[usize], counter: Sym) {
+        let arena = &mut self.trace.arena;
+        let values: Vec<(Sym, Sym)> = used.iter().map(|&other| slots[other].solution(arena)).collect();
+        let (next, earlier) = (arena.substitute(slots[at].next, &values), arena.add_int(counter, -1));
+        let value = arena.substitute(next, &[(counter, earlier)]);
+        // Only a straight line keeps its meaning when the counter, which is never negative, is moved back.
+        let is_line = arena.linear_in(next, counter).is_some();
+        if is_line && arena.substitute(value, &[(counter, Sym::ZERO)]) == slots[at].start.value {
+            (slots[at].value, slots[at].closed) = (value, true);
         }
     }
 

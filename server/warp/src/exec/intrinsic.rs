@@ -6,7 +6,7 @@ use warplens_ir::{AtomicOp, BinaryOp, Builtin, Expr, ExprKind, Intrinsic, MathOp
 use super::{JumpKind, Machine, Value};
 use crate::facts::{Space, WidthAssumption, WidthAssumptionKind};
 use crate::sym::{Deps, Node, Op, Sym, Var};
-use crate::trace::EventKind;
+use crate::trace::{EventKind, Origin};
 
 /// The most blocks along each axis of a grid.
 pub(super) const MAX_GRID: [i64; 3] = [(1 << 31) - 1, 65535, 65535];
@@ -62,12 +62,28 @@ impl Machine<'_> {
                 }
                 Sym::ZERO
             }
+            Intrinsic::Assume => {
+                self.trace.prints |= self.probing == 0;
+                self.rely_on(first, call.span);
+                Sym::ZERO
+            }
             Intrinsic::Host(kind) => self.runtime_call(*kind, &arguments, call.span),
             Intrinsic::Inert | Intrinsic::Opaque { .. } => {
                 self.trace.prints |= self.probing == 0;
                 self.unknown("the result of a library call")
             }
         })
+    }
+
+    /// A failed assertion ends the whole launch, so it parts no threads, and only what it says of sizes is kept.
+    fn rely_on(&mut self, condition: Sym, span: Span) {
+        let condition = self.trace.arena.truth(condition);
+        for part in self.trace.arena.conjuncts(condition) {
+            let on_sizes = !self.trace.arena.has(part, Deps::INDEX | Deps::UNKNOWN) && part != Sym::FALSE;
+            if self.host.is_some() || on_sizes {
+                self.assume(part, Origin::Assertion, span);
+            }
+        }
     }
 
     fn builtin(&mut self, builtin: Builtin) -> Sym {

@@ -1,13 +1,12 @@
 //! Starts a kernel: its parameters take their values from the launch, or become symbols.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 use warplens_gpu::Gpu;
 use warplens_ir::{Axis, Kernel, Name, Type, VarId};
 
+use super::cells::Cell;
 use super::intrinsic::MAX_GRID;
-use super::locals::{Cell, size_of};
+use super::locals::size_of;
 use super::{MAX_STEPS, Machine, Value};
 use crate::facts::Space;
 use crate::launch::{Argument, LaunchShape, Size};
@@ -109,7 +108,7 @@ impl Entry<'_> {
         cells.sort_by_key(|cell| cell.offset);
         // The members of a union overlap, and the first stands for them all.
         cells.dedup_by(|later, earlier| later.offset < earlier.offset + earlier.size);
-        self.machine.declare(parameter, Some(Value::Cells(Rc::new(cells))));
+        self.machine.declare(parameter, Some(Value::Cells(cells.into())));
     }
 
     fn leaf(&mut self, name: Name, ty: &Type, given: Option<&Argument>, variable: Option<VarId>) -> Sym {

@@ -1,10 +1,9 @@
 //! The contents of local variables: values at byte offsets, so that scalars, structs and arrays work alike.
 
-use std::rc::Rc;
-
 use warplens_base::Span;
 use warplens_ir::{Type, VarId};
 
+use super::cells::{Cell, Cells};
 use super::{Machine, Value};
 use crate::facts::AccessKind;
 use crate::sym::{Deps, Node, Sym, Tag, UNBOUNDED};
@@ -15,23 +14,10 @@ const MAX_CELLS: usize = 300;
 /// A table up to this long can be read at a run-time index.
 const MAX_TABLE: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cell {
-    pub offset: i64,
-    pub size: i64,
-    pub value: Sym,
-}
-
-impl Cell {
-    fn end(&self) -> i64 {
-        self.offset + self.size
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct Local {
-    /// Sorted, and not overlapping. Bytes that no cell covers were never written.
-    pub cells: Rc<Vec<Cell>>,
+    /// Bytes that no cell covers were never written.
+    pub cells: Cells,
     /// How many guards were in force at its declaration. Writes are predicated on the later ones only.
     pub guards: usize,
     /// Orders declarations, so that a loop can tell its own variables from those around it. 0 if never declared.
@@ -51,8 +37,8 @@ impl Machine<'_> {
         let size = size_of(&self.program.variable(id).ty);
         let cells = match value {
             Some(Value::Cells(cells)) => cells,
-            Some(Value::Scalar(value)) => Rc::new(vec![Cell { offset: 0, size, value }]),
-            None => Rc::default(),
+            Some(Value::Scalar(value)) => Cells::One(Cell { offset: 0, size, value }),
+            None => Cells::Empty,
         };
         self.replace(id, Local { cells, guards: self.context.guards.len(), declared: self.declarations });
     }
@@ -65,14 +51,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn set_cells(&mut self, id: VarId, cells: Vec<Cell>) {
-        self.replace(id, Local { cells: Rc::new(cells), ..self.locals[id.0 as usize].clone() });
+        self.replace(id, Local { cells: cells.into(), ..self.locals[id.0 as usize].clone() });
     }
 
     /// The bytes of a cell from `offset` on, as a value of their own.
     fn part(&mut self, cell: Cell, offset: i64, size: i64) -> Sym {
         let (arena, inside) = (&mut self.trace.arena, offset - cell.offset);
+        if (inside, size) == (0, cell.size) {
+            return cell.value;
+        }
         match arena.node(cell.value).clone() {
-            _ if (inside, size) == (0, cell.size) => cell.value,
             Node::Const(0) => Sym::ZERO,
             Node::Opaque(tag @ Tag::Load(_), arguments) => {
                 let mut arguments = arguments.into_vec();
@@ -104,10 +92,9 @@ impl Machine<'_> {
 
     /// The value in these bytes, unless they were never written.
     pub(super) fn scalar_in(&mut self, cells: &[Cell], offset: i64, size: i64) -> Option<Sym> {
-        if let [only] = cells
-            && (only.offset, only.size) == (offset, size)
-        {
-            return Some(only.value);
+        let first = cells.get(cells.partition_point(|cell| cell.offset < offset));
+        if let Some(exact) = first.filter(|cell| (cell.offset, cell.size) == (offset, size)) {
+            return Some(exact.value);
         }
         let pieces = self.slice(cells, offset, offset + size);
         match pieces[..] {
@@ -133,10 +120,10 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn cells(&self, value: Value, size: i64) -> Rc<Vec<Cell>> {
+    pub(super) fn cells(&self, value: Value, size: i64) -> Cells {
         match value {
             Value::Cells(cells) => cells,
-            Value::Scalar(value) => Rc::new(vec![Cell { offset: 0, size, value }]),
+            Value::Scalar(value) => Cells::One(Cell { offset: 0, size, value }),
         }
     }
 
@@ -148,7 +135,7 @@ impl Machine<'_> {
             for cell in &mut inner {
                 *cell = Cell { offset: cell.offset - offset, value: self.simplify(cell.value), ..*cell };
             }
-            return Value::Cells(Rc::new(inner));
+            return Value::Cells(inner.into());
         }
         Value::Scalar(match self.scalar_in(cells, offset, size) {
             Some(value) => self.simplify(value),
@@ -158,10 +145,19 @@ impl Machine<'_> {
 
     /// Resolves the choices in a value that the guards in force have already made.
     pub(super) fn simplify(&mut self, value: Sym) -> Sym {
+        self.simplify_under(value, 2)
+    }
+
+    /// A choice that is still open may hide a settled one in what it overwrote, so this looks under `open` of them.
+    fn simplify_under(&mut self, value: Sym, open: u32) -> Sym {
         match self.trace.arena.node(value) {
             &Node::Select(condition, yes, no) => match self.decided(condition) {
-                Some(holds) => self.simplify(if holds { yes } else { no }),
-                None => value,
+                Some(holds) => self.simplify_under(if holds { yes } else { no }, open),
+                None if open == 0 => value,
+                None => match self.simplify_under(no, open - 1) {
+                    simpler if simpler != no => self.trace.arena.select(condition, yes, simpler),
+                    _ => value,
+                },
             },
             Node::Sum(_, terms)
                 if terms.iter().any(|term| matches!(self.trace.arena.node(term.0), Node::Select(..))) =>
@@ -169,7 +165,7 @@ impl Machine<'_> {
                 let (constant, terms) = self.trace.arena.terms(value);
                 let start = self.trace.arena.int(constant);
                 terms.into_iter().fold(start, |total, (term, by)| {
-                    let term = self.simplify(term);
+                    let term = self.simplify_under(term, open);
                     self.trace.arena.add_scaled(total, term, by)
                 })
             }
@@ -228,8 +224,15 @@ impl Machine<'_> {
 
     /// Overwrites `size` bytes, in the threads that the guards in force let through.
     pub(super) fn write_cells(&mut self, id: VarId, offset: i64, size: i64, new: &[Cell]) {
-        let Local { cells: old, guards, .. } = self.locals[id.0 as usize].clone();
+        let Local { cells: old, guards, declared } = self.locals[id.0 as usize].clone();
         let condition = self.guards_since(&self.context.clone(), guards);
+        if let ([before], [after]) = (&old[..], new)
+            && [(before.offset, before.size), (after.offset + offset, after.size)] == [(offset, size); 2]
+        {
+            let cells =
+                Cells::One(Cell { value: self.trace.arena.select(condition, after.value, before.value), ..*before });
+            return self.replace(id, Local { cells, guards, declared });
+        }
         let mut cells = self.slice(&old, -2 * UNBOUNDED, offset);
         let new: Vec<Cell> = new.iter().map(|cell| Cell { offset: cell.offset + offset, ..*cell }).collect();
         if condition == Sym::TRUE {
@@ -268,7 +271,7 @@ impl Machine<'_> {
             return Value::Scalar(self.trace.arena.select(condition, *yes, *no));
         }
         let (yes, no) = (self.cells(yes, size_of(ty)), self.cells(no, size_of(ty)));
-        Value::Cells(Rc::new(self.choose_cells(condition, &yes, &no)))
+        Value::Cells(self.choose_cells(condition, &yes, &no).into())
     }
 
     /// Forgets what a variable holds, from a byte offset on.

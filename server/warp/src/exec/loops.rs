@@ -189,7 +189,7 @@ impl Machine<'_> {
         let parts = self.trace.arena.conjuncts(condition);
         let counts: Vec<Sym> = parts.iter().filter_map(|&part| self.rounds_until_false(part, counter)).collect();
         let arena = &mut self.trace.arena;
-        let most = counts.iter().map(|&count| arena.bounds(count).1).filter(|&most| most < 1 << 30).min();
+        let most = counts.iter().map(|&count| arena.greatest(count)).filter(|&most| most < 1 << 30).min();
         let exact = counts.iter().copied().reduce(|a, b| arena.op(Op::Min, a, b));
         (exact.filter(|_| counts.len() == parts.len()), most)
     }

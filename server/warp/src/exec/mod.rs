@@ -4,6 +4,7 @@
 //! `condition ? new : old`. A `return` or `break` only narrows the conditions of the code after it.
 
 mod calls;
+mod cells;
 mod expr;
 mod host;
 mod induction;
@@ -16,12 +17,11 @@ mod reduction;
 mod stmt;
 mod transfers;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warplens_base::Span;
-use warplens_ir::{Axis, FunctionId, Name, Program, Skipped, VarId};
+use warplens_ir::{Axis, FunctionId, Loop, Name, Program, Skipped, VarId};
 
 pub use host::find_launches;
 pub use kernel::trace;
@@ -30,7 +30,8 @@ pub(crate) use reduction::is_reduction_of;
 use crate::facts::BlockShape;
 use crate::sym::{Arena, Deps, Sym, Var};
 use crate::trace::{Context, Event, EventKind, Guard, Origin, Trace};
-use locals::{Cell, Local};
+use cells::{Cell, Cells};
+use locals::Local;
 
 /// The expressions and statements that one run may execute. The largest real kernels take a tenth of it.
 pub const MAX_STEPS: u32 = 600_000;
@@ -44,7 +45,7 @@ const MAX_GUARDS: usize = 200;
 enum Value {
     /// A number or a pointer, or a whole struct of which nothing is known but where it came from.
     Scalar(Sym),
-    Cells(Rc<Vec<Cell>>),
+    Cells(Cells),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +86,7 @@ struct Machine<'a> {
     /// Buffers behind pointers that were loaded or not understood.
     pointer_buffers: FxHashMap<Sym, u32>,
     symbols: FxHashMap<Name, Sym>,
+    layouts: FxHashMap<*const Loop, induction::Layout>,
     /// The thread's number in its block.
     thread: Sym,
     versions: u32,
@@ -131,6 +133,7 @@ impl<'a> Machine<'a> {
             variable_buffers: FxHashMap::default(),
             pointer_buffers: FxHashMap::default(),
             symbols: FxHashMap::default(),
+            layouts: FxHashMap::default(),
             thread: Sym::ZERO,
             versions: 0,
             steps: 0,
@@ -249,7 +252,8 @@ impl<'a> Machine<'a> {
 
     /// The guards of `context` after the first `from`, as one condition.
     fn guards_since(&mut self, context: &Context, from: usize) -> Sym {
-        let parts: Vec<Sym> = context.guards.iter().skip(from).map(|guard| guard.condition).collect();
+        let parts: smallvec::SmallVec<[Sym; 8]> =
+            context.guards.iter().skip(from).map(|guard| guard.condition).collect();
         self.trace.arena.all(&parts)
     }
 }

@@ -28,6 +28,11 @@ pub(super) enum Effect {
 
 impl Prober<'_> {
     pub(super) fn effect(&mut self, guard: &Guard) -> Effect {
+        let effect = self.effects.get(&guard.condition).copied().unwrap_or_else(|| self.find_effect(guard));
+        *self.effects.entry(guard.condition).or_insert(effect)
+    }
+
+    fn find_effect(&mut self, guard: &Guard) -> Effect {
         let condition = guard.condition;
         if let Some(opaque) = self.scattering(condition, 1) {
             let arena = &self.trace.arena;

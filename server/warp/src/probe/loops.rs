@@ -1,7 +1,5 @@
 //! What each loop re-reads, and whether its rounds depend on each other.
 
-use rustc_hash::FxHashSet;
-
 use super::Prober;
 use super::accesses::EventCosts;
 use super::scenario::Scenario;
@@ -141,7 +139,8 @@ impl Prober<'_> {
         let slides = along_x.is_some_and(|line| line.0 == slope || line.0 == backwards);
         self.lanes.set(Scenario::Round, &[]);
         let offsets = self.eval(shape);
-        let distinct = (0..self.threads()).map(|thread| offsets.at(thread)).collect::<FxHashSet<i64>>().len();
+        let everyone = self.masks([]);
+        let distinct = self.distinct(&offsets, &everyone);
         let window = repeat.most_trips.unwrap_or(TILE_ROUNDS).min(self.trace.block.dims[0].into()) as usize;
         if slides { distinct.div_ceil(window.max(1)) } else { distinct }
     }
@@ -188,7 +187,9 @@ impl Prober<'_> {
     pub(super) fn is_observed(&self, value: Sym, repeat: &LoopTrace) -> bool {
         let arena = &self.trace.arena;
         self.trace.accesses_in(repeat.events.clone()).any(|(_, event, access)| {
-            let guards = event.context.guards.iter().map(|guard| guard.condition);
+            // `if (a[k] > best) best = a[k]` loads under the running value, and that changes nothing.
+            let guards =
+                event.context.guards.iter().map(|guard| guard.condition).filter(|_| access.kind != AccessKind::Load);
             guards.chain([access.offset, access.value]).any(|sym| arena.mentions(sym, value))
         })
     }

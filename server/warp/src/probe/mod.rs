@@ -14,6 +14,8 @@ mod races;
 mod scenario;
 mod work;
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use warplens_gpu::Gpu;
 
@@ -30,6 +32,9 @@ pub struct Prober<'a> {
     lanes: Evaluator,
     /// For each opaque value seen, the most distinct values that a typical warp has of it.
     spreads: FxHashMap<Sym, usize>,
+    tallies: FxHashMap<cost::Plan, (Rc<[cost::Totals]>, bool)>,
+    /// What each condition seen does to a warp.
+    effects: FxHashMap<Sym, guards::Effect>,
     /// Lanes that may still be evaluated. When it runs out, what is left to ask stays unknown.
     budget: i64,
 }
@@ -40,7 +45,15 @@ const MAX_LANES: i64 = 40_000_000;
 impl<'a> Prober<'a> {
     pub fn new(trace: &'a mut Trace, gpu: &'a Gpu) -> Prober<'a> {
         let lanes = Evaluator::new(trace.block.dims, Sizes::of(trace));
-        Prober { trace, gpu, lanes, spreads: FxHashMap::default(), budget: MAX_LANES }
+        Prober {
+            trace,
+            gpu,
+            lanes,
+            spreads: FxHashMap::default(),
+            tallies: FxHashMap::default(),
+            effects: FxHashMap::default(),
+            budget: MAX_LANES,
+        }
     }
 
     fn threads(&self) -> usize {
@@ -75,11 +88,21 @@ impl<'a> Prober<'a> {
         masks
     }
 
+    /// How many distinct values the threads whose bits are set have.
+    fn distinct(&self, values: &lanes::Lanes, masks: &[u64]) -> usize {
+        let mut all: Vec<i64> = self.active(masks).map(|thread| values.at(thread)).collect();
+        all.dedup();
+        all.sort();
+        all.dedup();
+        all.len()
+    }
+
     /// The threads whose bits are set.
     fn active<'m>(&self, masks: &'m [u64]) -> impl Iterator<Item = usize> + use<'m> {
         let width = self.warp_size();
         let lanes = move |(warp, &mask): (usize, &u64)| {
-            (0..width).filter(move |lane| mask >> lane & 1 == 1).map(move |lane| warp * width + lane)
+            let remaining = std::iter::successors(Some(mask), |&rest| Some(rest & rest.wrapping_sub(1)));
+            remaining.take_while(|&rest| rest != 0).map(move |rest| warp * width + rest.trailing_zeros() as usize)
         };
         masks.iter().enumerate().flat_map(lanes)
     }

@@ -142,11 +142,8 @@ impl Prober<'_> {
             conditions.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK | Deps::COUNTER)).collect();
         self.lanes.set(Scenario::Round, &[]);
         let (masks, offsets) = (self.masks(conditions), self.eval(shape));
-        let mut places: Vec<i64> = self.active(&masks).map(|thread| offsets.at(thread)).collect();
-        let active = places.len().max(1) as f64;
-        places.sort_unstable();
-        places.dedup();
-        bytes.scaled(places.len() as f64 / active)
+        let active = masks.iter().map(|mask| mask.count_ones()).sum::<u32>().max(1);
+        bytes.scaled(self.distinct(&offsets, &masks) as f64 / f64::from(active))
     }
 
     /// Adds an access's bytes to its array's, unless another access already covers the same ones.

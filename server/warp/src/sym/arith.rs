@@ -46,7 +46,7 @@ impl Arena {
                 let deps = merged.iter().fold(super::Deps::NONE, |deps, term| deps | self.deps(term.0));
                 self.too_complex(deps)
             }
-            _ => self.intern(Node::Sum(constant, merged[..].into())),
+            _ => self.intern_sum(constant, &merged),
         }
     }
 
@@ -70,6 +70,12 @@ impl Arena {
     pub fn add_scaled(&mut self, a: Sym, b: Sym, factor: i64) -> Sym {
         if b == Sym::ZERO || factor == 0 {
             return a;
+        }
+        if let (Some(a), Some(b)) = (self.as_int(a), self.as_int(b)) {
+            return self.int(a.wrapping_add(b.wrapping_mul(factor)));
+        }
+        if a == Sym::ZERO && factor == 1 {
+            return b;
         }
         let (constant, mut terms) = self.terms(a);
         let (other, more) = self.terms(b);

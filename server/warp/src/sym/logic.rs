@@ -75,6 +75,11 @@ impl Arena {
     }
 
     pub fn not(&mut self, condition: Sym) -> Sym {
+        let negation = self.entries[condition.index()].negation.unwrap_or_else(|| self.negate(condition));
+        *self.entries[condition.index()].negation.insert(negation)
+    }
+
+    fn negate(&mut self, condition: Sym) -> Sym {
         match self.node(condition).clone() {
             Node::Const(value) => self.int(i64::from(value == 0)),
             Node::Negative(value) => {
@@ -159,12 +164,15 @@ impl Arena {
     }
 
     pub fn select(&mut self, condition: Sym, yes: Sym, mut no: Sym) -> Sym {
+        if condition == Sym::TRUE {
+            return yes;
+        }
         if let Node::Select(other, value, _) = *self.node(no)
             && other == self.not(condition)
         {
             no = value;
         }
-        if condition == Sym::TRUE || yes == no {
+        if yes == no {
             return yes;
         }
         if condition == Sym::FALSE {

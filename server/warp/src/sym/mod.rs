@@ -9,13 +9,18 @@
 mod arith;
 mod divide;
 mod logic;
+mod node;
 mod query;
 mod show;
 
-use rustc_hash::FxHashMap;
-use warplens_ir::{Axis, BinaryOp, Name};
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use warplens_ir::{Axis, Name};
 
 pub use arith::Terms;
+pub use node::{Deps, Node, Op, Tag, Var, gcd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sym(u32);
@@ -28,124 +33,6 @@ impl Sym {
 
     pub(crate) fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Var {
-    Thread(Axis),
-    Block(Axis),
-    /// The rounds that a loop has finished.
-    Counter(u32),
-    /// A value that is the same for the whole launch, and not known.
-    Size(u32),
-    /// The start of a buffer, over 256.
-    Base(u32),
-    /// The start of a local variable, over 256.
-    Local(u32),
-    /// The address of a kernel.
-    Kernel(u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    /// Rounds toward zero, as C does.
-    Div,
-    /// Rounds down. The divisor is a positive constant.
-    Floor,
-    /// What `Floor` leaves.
-    Mod,
-    Shl,
-    Shr,
-    And,
-    Or,
-    Xor,
-    Min,
-    Max,
-}
-
-/// A function whose values are not known, but which gives equal results for equal arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Tag {
-    /// Memory at an address. The number changes whenever that memory may have.
-    Load(u32),
-    Float(BinaryOp),
-    /// A conversion or a library function, by the index of its name.
-    Function(u32),
-    /// A piece of a larger value, or an element of a per-thread array.
-    Part,
-    /// Not understood, for the reason with this index. The arguments say what it may vary with.
-    Unknown {
-        id: u32,
-        reason: u32,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
-    Const(i64),
-    /// The bits of a floating-point constant.
-    Float(u64),
-    Var(Var),
-    /// A constant plus monomials with their coefficients, sorted.
-    Sum(i64, Box<[(Sym, i64)]>),
-    /// Two or more factors, sorted. None is a sum or a product.
-    Product(Box<[Sym]>),
-    Op(Op, Sym, Sym),
-    /// `x < 0`. Every inequality takes this form.
-    Negative(Sym),
-    Zero(Sym),
-    NonZero(Sym),
-    All(Box<[Sym]>),
-    Any(Box<[Sym]>),
-    Select(Sym, Sym, Sym),
-    Opaque(Tag, Box<[Sym]>),
-}
-
-/// What a value may vary with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Deps(u32);
-
-impl Deps {
-    pub const NONE: Deps = Deps(0);
-    pub const THREAD: Deps = Deps(0b111);
-    pub const BLOCK: Deps = Deps(0b111 << 3);
-    pub const SIZE: Deps = Deps(1 << 6);
-    /// Loaded from memory.
-    pub const DATA: Deps = Deps(1 << 7);
-    /// Not understood.
-    pub const UNKNOWN: Deps = Deps(1 << 8);
-    /// Holds any opaque node.
-    pub const OPAQUE: Deps = Deps(1 << 9);
-    pub const POINTER: Deps = Deps(1 << 10);
-    pub const COUNTER: Deps = Deps(0xffff << 16);
-    pub const INDEX: Deps = Deps(Deps::THREAD.0 | Deps::BLOCK.0 | Deps::COUNTER.0);
-    /// Whatever has no value until one is made up for it.
-    pub const FREE: Deps = Deps(Deps::SIZE.0 | Deps::OPAQUE.0 | Deps::POINTER.0);
-
-    pub fn thread(axis: Axis) -> Deps {
-        Deps(1 << axis as u32)
-    }
-
-    pub fn block(axis: Axis) -> Deps {
-        Deps(8 << axis as u32)
-    }
-
-    /// The counter of the enclosing loop at this depth, from 0. Loops deeper than 15 share a bit.
-    pub fn counter(depth: usize) -> Deps {
-        Deps(1 << (16 + depth.min(15)))
-    }
-
-    pub fn any(self, of: Deps) -> bool {
-        self.0 & of.0 != 0
-    }
-}
-
-impl std::ops::BitOr for Deps {
-    type Output = Deps;
-
-    fn bitor(self, other: Deps) -> Deps {
-        Deps(self.0 | other.0)
     }
 }
 
@@ -163,12 +50,14 @@ struct Entry {
     deps: Deps,
     bounds: (i64, i64),
     depth: u16,
+    hash: u64,
+    negation: Option<Sym>,
 }
 
 #[derive(Clone)]
 pub struct Arena {
     entries: Vec<Entry>,
-    interned: FxHashMap<Node, Sym>,
+    interned: HashTable<Sym>,
     names: FxHashMap<Sym, Name>,
     texts: Vec<Name>,
     fresh: u32,
@@ -178,7 +67,7 @@ impl Default for Arena {
     fn default() -> Arena {
         let mut arena = Arena {
             entries: Vec::with_capacity(256),
-            interned: FxHashMap::with_capacity_and_hasher(256, Default::default()),
+            interned: HashTable::with_capacity(256),
             names: FxHashMap::default(),
             texts: Vec::new(),
             fresh: 0,
@@ -223,7 +112,10 @@ impl Arena {
     }
 
     pub fn int(&mut self, value: i64) -> Sym {
-        self.intern(Node::Const(value))
+        match value {
+            0 | 1 if self.entries.len() > 1 => Sym(value as u32),
+            _ => self.intern(Node::Const(value)),
+        }
     }
 
     pub fn float(&mut self, value: f64) -> Sym {
@@ -235,9 +127,9 @@ impl Arena {
         if bounds.0 == bounds.1 {
             return self.int(bounds.0);
         }
-        match self.interned.get(&Node::Var(var)) {
-            Some(&sym) => sym,
-            None => self.push(Entry { node: Node::Var(var), deps, bounds, depth: 0 }),
+        match self.find(var) {
+            Some(sym) => sym,
+            None => self.push(Node::Var(var), deps, bounds, 0),
         }
     }
 
@@ -297,7 +189,7 @@ impl Arena {
     }
 
     fn intern(&mut self, node: Node) -> Sym {
-        if let Some(&sym) = self.interned.get(&node) {
+        if let Some(sym) = self.lookup(&node) {
             return sym;
         }
         let (mut deps, mut depth) = (Deps::NONE, 0);
@@ -317,7 +209,7 @@ impl Arena {
             deps = Deps(deps.0 & !Deps::POINTER.0) | own | Deps::OPAQUE;
         }
         let bounds = self.derive_bounds(&node);
-        self.push(Entry { node, deps, bounds, depth })
+        self.push(node, deps, bounds, depth)
     }
 
     /// Stands for a value that has outgrown the limits. It varies with the indices that the value did.
@@ -331,11 +223,11 @@ impl Arena {
 
     /// The variable, if the kernel has it. An index along an axis of length 1 is the constant 0 instead.
     pub fn find(&self, var: Var) -> Option<Sym> {
-        self.interned.get(&Node::Var(var)).copied()
+        self.lookup(&Node::Var(var))
     }
 
     pub(crate) fn contains(&self, node: &Node) -> bool {
-        self.interned.contains_key(node)
+        self.lookup(node).is_some()
     }
 
     /// How many values have been made.
@@ -343,54 +235,22 @@ impl Arena {
         self.entries.len()
     }
 
-    fn push(&mut self, entry: Entry) -> Sym {
-        let sym = Sym(self.entries.len() as u32);
-        self.interned.insert(entry.node.clone(), sym);
-        self.entries.push(entry);
+    fn lookup(&self, node: &Node) -> Option<Sym> {
+        self.interned.find(node.hash_code(), |&sym| self.node(sym) == node).copied()
+    }
+
+    /// Most sums have been made before, and are found without being built again.
+    fn intern_sum(&mut self, constant: i64, terms: &[(Sym, i64)]) -> Sym {
+        let same =
+            |&sym: &Sym| matches!(self.node(sym), Node::Sum(other, parts) if *other == constant && **parts == *terms);
+        let known = self.interned.find(FxBuildHasher.hash_one((constant, terms)), same).copied();
+        known.unwrap_or_else(|| self.intern(Node::Sum(constant, terms.into())))
+    }
+
+    fn push(&mut self, node: Node, deps: Deps, bounds: (i64, i64), depth: u16) -> Sym {
+        let (sym, hash) = (Sym(self.entries.len() as u32), node.hash_code());
+        self.entries.push(Entry { node, deps, bounds, depth, hash, negation: None });
+        self.interned.insert_unique(hash, sym, |other| self.entries[other.index()].hash);
         sym
     }
-}
-
-impl Node {
-    pub fn for_each_child(&self, mut visit: impl FnMut(Sym)) {
-        match self {
-            Node::Const(_) | Node::Float(_) | Node::Var(_) => {}
-            Node::Sum(_, terms) => terms.iter().for_each(|term| visit(term.0)),
-            Node::Product(parts) | Node::All(parts) | Node::Any(parts) | Node::Opaque(_, parts) => {
-                parts.iter().copied().for_each(visit);
-            }
-            Node::Op(_, a, b) => [*a, *b].into_iter().for_each(visit),
-            Node::Negative(a) | Node::Zero(a) | Node::NonZero(a) => visit(*a),
-            Node::Select(a, b, c) => [*a, *b, *c].into_iter().for_each(visit),
-        }
-    }
-}
-
-impl Op {
-    /// The operation on concrete values. What C leaves undefined gives 0.
-    #[inline]
-    pub fn apply(self, a: i64, b: i64) -> i64 {
-        match self {
-            Op::Div => a.checked_div(b).unwrap_or(0),
-            Op::Floor if b > 0 && b & (b - 1) == 0 => a >> b.trailing_zeros(),
-            Op::Mod if b > 0 && b & (b - 1) == 0 => a & (b - 1),
-            Op::Floor => a.checked_div_euclid(b).unwrap_or(0),
-            Op::Mod => a.checked_rem_euclid(b).unwrap_or(0),
-            Op::Shl => u32::try_from(b).ok().and_then(|by| a.checked_shl(by)).unwrap_or(0),
-            Op::Shr => u32::try_from(b).ok().and_then(|by| a.checked_shr(by)).unwrap_or(0),
-            Op::And => a & b,
-            Op::Or => a | b,
-            Op::Xor => a ^ b,
-            Op::Min => a.min(b),
-            Op::Max => a.max(b),
-        }
-    }
-}
-
-pub fn gcd(a: i64, b: i64) -> i64 {
-    let (mut a, mut b) = (a.unsigned_abs(), b.unsigned_abs());
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a.min(i64::MAX as u64) as i64
 }

@@ -3,17 +3,19 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Arena, Deps, Node, Sym, Terms, Var};
+use super::{Arena, Deps, Node, Op, Sym, Terms, UNBOUNDED, Var};
 
 impl Arena {
     /// Visits each part of a value once. `visit` says whether to look inside a part.
     pub fn walk(&self, root: Sym, mut visit: impl FnMut(Sym) -> bool) {
-        let mut seen = FxHashSet::default();
+        // Most walks end after a few parts, which a list finds sooner than a table is made.
+        let (mut few, mut many) = (SmallVec::<[Sym; 32]>::new(), FxHashSet::default());
         let mut stack = SmallVec::<[Sym; 16]>::from_slice(&[root]);
         while let Some(sym) = stack.pop() {
             if visit(sym) {
                 self.node(sym).for_each_child(|child| {
-                    if seen.insert(child) {
+                    if !few.contains(&child) && (few.len() < 32 || many.insert(child)) {
+                        few.extend((few.len() < 32).then_some(child));
                         stack.push(child);
                     }
                 });
@@ -54,6 +56,25 @@ impl Arena {
             }
             !is_symbol && self.has(sym, Deps::FREE)
         });
+    }
+
+    /// An upper bound that sees through a minimum: `min(start + 16, n) - start` is at most 16.
+    pub fn greatest(&mut self, sym: Sym) -> i64 {
+        let plain = self.bounds(sym).1;
+        if let Node::Op(Op::Floor, inner, by) = *self.node(sym)
+            && let (most @ ..UNBOUNDED, Some(by)) = (self.greatest(inner), self.as_int(by))
+        {
+            return plain.min(most.div_euclid(by));
+        }
+        let terms = self.terms(sym).1;
+        let minimum = terms.iter().find_map(|&(term, by)| match *self.node(term) {
+            Node::Op(Op::Min, a, b) if by > 0 => Some((term, by, [a, b])),
+            _ => None,
+        });
+        let Some((term, by, sides)) = minimum else { return plain };
+        let rest = self.add_scaled(sym, term, -by);
+        let candidates = sides.map(|side| self.add_scaled(rest, side, by));
+        candidates.into_iter().map(|candidate| self.bounds(candidate).1).fold(plain, i64::min)
     }
 
     /// The terms that vary with `deps`, and the rest.

@@ -1,0 +1,185 @@
+//! What one access costs a warp.
+//!
+//! An offset is `shape + shift`: the terms that vary between threads, and those that do not. The shape is evaluated
+//! for the whole block. The shift only matters modulo a sector, so a block index or a counter that occurs only there
+//! needs no evaluation: `4 * tx + 1024 * bx + 4 * k` has the shape `4 * tx`, and shifts 0, 4, ... 28.
+
+mod plan;
+mod tally;
+
+use warplens_ir::Name;
+
+pub(super) use plan::Plan;
+pub(super) use tally::Totals;
+
+use super::Prober;
+use super::guards::Effect;
+use super::scenario::{Scenario, points};
+use crate::facts::{Basis, Cost, Space, Stride};
+use crate::sym::{Deps, Sym, Var};
+use crate::trace::{AccessEvent, Context, Guard, Origin};
+use tally::widen;
+
+/// A free stride makes the cost unknown where trying values for it moves the cost by more than this factor.
+const FREE_STRIDE_SPREAD: f64 = 2.5;
+
+/// A cost with the number of requests that a block makes in one round, on average.
+pub(super) struct Measured {
+    pub cost: Cost,
+    pub requests: f64,
+}
+
+impl Prober<'_> {
+    /// The cost of an access, or why it is not known. `Ok(None)` says that no thread makes it.
+    pub fn cost(&mut self, access: &AccessEvent, context: &Context) -> Result<Option<Cost>, Name> {
+        Ok(self.measure(access, context)?.map(|measured| measured.cost))
+    }
+
+    pub(super) fn measure(&mut self, access: &AccessEvent, context: &Context) -> Result<Option<Measured>, Name> {
+        if self.budget < 0 {
+            return Err("the kernel has more accesses than one analysis covers".into());
+        }
+        if access.guessed_size {
+            return Err("the size of its type is not known".into());
+        }
+        if let Some(opaque) = self.scattering(access.offset, 2) {
+            return Err(format!("the address depends on {}", self.describe(opaque)).into());
+        }
+        let effects: Vec<(Sym, Effect)> =
+            context.guards.iter().map(|guard| (guard.condition, self.effect(guard))).collect();
+        let with = |wanted: Effect| effects.iter().filter(move |pair| pair.1 == wanted).map(|pair| pair.0);
+        let (mut partial, mut sparse) = (with(Effect::Data).count() > 0, with(Effect::Sparse).count() > 0);
+        let mut plan = self.plan(access, with(Effect::Lanes).collect());
+        let (mut runs, mut exhaustive) = self.scenarios(&plan);
+        if runs.iter().any(|run| run.requests == 0.0) {
+            let arena = &self.trace.arena;
+            let certain = |sym: &Sym| !arena.has(*sym, Deps::FREE | Deps::BLOCK | Deps::COUNTER);
+            if exhaustive && !plan.conditions.iter().any(|&sym| arena.has(sym, Deps::FREE)) {
+                return Ok(None);
+            }
+            // Only some rare threads get here, such as the last of the grid.
+            sparse = true;
+            plan = self.plan(access, plan.conditions.iter().copied().filter(certain).collect());
+            (runs, exhaustive) = self.scenarios(&plan);
+            if runs[0].requests == 0.0 {
+                return Ok(None);
+            }
+        }
+        partial |= sparse;
+        let mut cost = self.summarize(&plan, &runs, exhaustive);
+        let arena = &self.trace.arena;
+        let counted = |guard: &Guard| {
+            matches!(guard.origin, Origin::Loop(id)
+            if self.trace.loops[id as usize].trips.is_some_and(|trips| arena.as_int(trips).is_some()))
+        };
+        let all_known =
+            context.guards.iter().zip(&effects).all(|(guard, pair)| pair.1 == Effect::Lanes || counted(guard))
+                && context.loops.iter().all(|&id| self.trace.loops[id as usize].early_exit == Sym::FALSE);
+        if cost.basis == Basis::Proven && all_known && self.shifts(&plan, &[]).1 {
+            cost.range = [cost.per_request; 2];
+        }
+        self.refuse_free_strides(&plan, &cost)?;
+        self.include_edges(access, &plan, with(Effect::Edge).collect(), &mut cost);
+        if partial {
+            cost.range[0] = 1.0;
+        }
+        (cost.sparse, cost.data_dependent) = (sparse, partial);
+        self.place_picture(access, &plan, &mut cost);
+        cost.stride = self.stride(&plan, access, &cost.picture);
+        Ok(Some(Measured { cost, requests: runs[0].requests / runs[0].points }))
+    }
+
+    fn summarize(&self, plan: &Plan, runs: &[Totals], exhaustive: bool) -> Cost {
+        let (first, arena) = (&runs[0], &self.trace.arena);
+        let per_request = first.cost / first.requests;
+        let mut range = [per_request; 2];
+        runs.iter().flat_map(|run| run.range).for_each(|cost| widen(&mut range, cost));
+        let proven = exhaustive && !plan.conditions.iter().chain([&plan.shape]).any(|&sym| arena.has(sym, Deps::FREE));
+        let constant = arena.as_int(plan.fixed).filter(|_| plan.step == plan.period && plan.space == Space::Global);
+        let costs_extra = runs.iter().all(|run| run.kindest - run.aligned >= 0.5 * run.requests);
+        Cost {
+            per_request,
+            range,
+            ideal: first.ideal / first.requests,
+            basis: if proven { Basis::Proven } else { Basis::Sampled },
+            least: runs.iter().map(|run| run.kindest.min(run.aligned) / run.requests).fold(f64::INFINITY, f64::min),
+            sparse: false,
+            data_dependent: false,
+            lanes: first.lanes / first.requests,
+            stride: None,
+            shared_with_neighbours: None,
+            merged_ratio: None,
+            offset: constant.filter(|_| costs_extra).map(|offset| offset.rem_euclid(plan.period) as u32),
+            fault: None,
+            single_address: runs.iter().all(|run| run.single_address),
+            picture: first.picture.clone(),
+        }
+    }
+
+    /// Moves the picture by the whole periods that the plan left out, to where the first block's request lies.
+    fn place_picture(&mut self, access: &AccessEvent, plan: &Plan, cost: &mut Cost) {
+        let shift = self.trace.arena.sub(access.offset, plan.shape);
+        self.lanes.set(Scenario::Round, &[]);
+        let [whole, fixed, open] = [shift, plan.fixed, plan.open].map(|part| self.eval(part).at(0));
+        let by = whole.wrapping_sub(fixed).wrapping_sub(open);
+        cost.picture.iter_mut().flatten().for_each(|address| *address = address.wrapping_add(by));
+    }
+
+    fn refuse_free_strides(&self, plan: &Plan, cost: &Cost) -> Result<(), Name> {
+        let mut symbols = Vec::new();
+        self.trace.arena.symbols(plan.shape, &mut symbols);
+        match symbols.into_iter().find(|&symbol| !self.lanes.sizes.is_extent(symbol)) {
+            Some(free) if cost.range[1] > FREE_STRIDE_SPREAD * cost.range[0] => {
+                Err(match self.trace.arena.show(free) {
+                    Some(name) => {
+                        format!("the distance between lanes depends on `{name}`, which may be anything").into()
+                    }
+                    None => "the distance between lanes depends on a value that may be anything".into(),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// In a launch so small that its edge is much of it, the range also holds the average with the edge.
+    fn include_edges(&mut self, access: &AccessEvent, plan: &Plan, mut edges: Vec<Sym>, cost: &mut Cost) {
+        if edges.is_empty()
+            || cost.basis != Basis::Proven
+            || edges.iter().any(|&edge| self.trace.arena.has(edge, Deps::FREE))
+        {
+            return;
+        }
+        edges.extend(&plan.conditions);
+        let plan = self.plan(access, edges);
+        let (points, exhaustive) = points(&self.trace.arena, &self.pinned(&plan), 16, 0);
+        if exhaustive {
+            let run = self.run(&plan, Scenario::Round, &points);
+            if run.requests > 0.0 {
+                widen(&mut cost.range, run.cost / run.requests);
+            }
+        }
+    }
+
+    /// The distance between neighbouring lanes, if most of them are one distance apart.
+    fn stride(&mut self, plan: &Plan, access: &AccessEvent, picture: &[Option<i64>]) -> Option<Stride> {
+        let gaps: Vec<i64> = picture.windows(2).filter_map(|pair| Some(pair[1]?.wrapping_sub(pair[0]?))).collect();
+        let &gap =
+            gaps.first().filter(|&first| 4 * gaps.iter().filter(|&gap| gap == first).count() >= 3 * gaps.len())?;
+        let arena = &mut self.trace.arena;
+        if !arena.has(plan.shape, Deps::FREE) {
+            return Some(Stride::Bytes(gap));
+        }
+        let threads: Vec<Sym> =
+            warplens_ir::Axis::ALL.into_iter().filter_map(|axis| arena.find(Var::Thread(axis))).collect();
+        let mut first: Vec<(Sym, Sym)> = threads.iter().map(|&index| (index, Sym::ZERO)).collect();
+        let at_zero = arena.substitute(plan.shape, &first);
+        first.first_mut()?.1 = Sym::ONE;
+        let at_one = arena.substitute(plan.shape, &first);
+        let (distance, size) = (arena.sub(at_one, at_zero), access.size() as i64);
+        if let Some(bytes) = arena.as_int(distance) {
+            return Some(Stride::Bytes(bytes));
+        }
+        let elements = (arena.divisor(distance) % size == 0).then(|| arena.floor(distance, size))?;
+        arena.show(elements).map(Stride::Elements)
+    }
+}

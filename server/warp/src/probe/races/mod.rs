@@ -1,0 +1,147 @@
+//! Finds two threads that touch one shared element with no barrier in between.
+//!
+//! A first pass over the events finds the accesses that share a barrier interval with a write. A second replays
+//! those on concrete threads against a shadow of shared memory, so each race reported has a witness. Every barrier
+//! counts whatever its condition, and an access under a condition that is not known is left out: both can hide a
+//! race, and neither can invent one.
+
+mod shadow;
+mod suspects;
+mod touch;
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warplens_ir::Scope;
+
+use super::Prober;
+use super::scenario::{Point, Scenario};
+use crate::facts::{AccessKind, Race};
+use crate::sym::{Deps, Sym, gcd};
+use crate::trace::{Event, EventKind};
+use shadow::Shadow;
+
+/// Rounds replayed of a loop that holds a barrier. Three cover two buffers used in turn.
+const SYNCHRONIZED_ROUNDS: i64 = 3;
+/// Rounds replayed of other loops, at the top level.
+const PLAIN_ROUNDS: i64 = 32;
+const MAX_TOUCHES: i64 = 400_000;
+
+#[derive(Default)]
+struct Replay {
+    suspects: FxHashSet<usize>,
+    /// By buffer and by the part of the offset that is not known; then by unit.
+    shadow: FxHashMap<(u32, Sym), Vec<Shadow>>,
+    /// Writes at data-dependent places in this interval.
+    scattered: Vec<usize>,
+    units: FxHashMap<u32, i64>,
+    warp_epoch: u32,
+    point: Point,
+    touches: i64,
+    races: Vec<Race>,
+}
+
+fn ends_interval(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Barrier(Scope::Block) | EventKind::Opaque { synchronizes: true })
+}
+
+fn joins_warp(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Barrier(_) | EventKind::Exchange | EventKind::Opaque { .. })
+}
+
+fn conflicts(a: AccessKind, b: AccessKind) -> bool {
+    a != b || a == AccessKind::Store
+}
+
+impl Prober<'_> {
+    pub(crate) fn races(&mut self) -> Vec<Race> {
+        let mut replay = Replay { suspects: self.suspects(), ..Replay::default() };
+        for access in replay.suspects.iter().filter_map(|&at| self.trace.events[at].access()) {
+            let unit = replay.units.entry(access.buffer).or_insert(16);
+            *unit = gcd(gcd(*unit, access.size() as i64), self.trace.arena.divisor(access.offset));
+        }
+        if !replay.suspects.is_empty() {
+            self.replay(0..self.trace.events.len(), PLAIN_ROUNDS, &mut replay);
+        }
+        replay.races
+    }
+
+    fn replay(&mut self, range: Range<usize>, rounds: i64, replay: &mut Replay) {
+        let mut at = range.start;
+        while at < range.end && replay.touches < MAX_TOUCHES {
+            let event = &self.trace.events[at];
+            at += 1;
+            match event.kind {
+                _ if ends_interval(event) => replay.end_interval(),
+                _ if joins_warp(event) => replay.warp_epoch += 1,
+                EventKind::Loop(id) => {
+                    at = self.trace.loops[id as usize].events.end.max(at);
+                    self.replay_loop(id, rounds, replay);
+                }
+                EventKind::Access(_) if replay.suspects.contains(&(at - 1)) => self.replay_access(at - 1, replay),
+                _ => {}
+            }
+        }
+    }
+
+    fn replay_loop(&mut self, id: u32, plain_rounds: i64, replay: &mut Replay) {
+        let repeat = self.trace.loops[id as usize].clone();
+        let events = &self.trace.events[repeat.events.clone()];
+        let synchronizes = events.iter().any(ends_interval);
+        if !repeat.events.clone().any(|at| replay.suspects.contains(&at)) {
+            replay.warp_epoch += u32::from(events.iter().any(joins_warp));
+            if synchronizes {
+                replay.end_interval();
+            }
+            return;
+        }
+        let arena = &self.trace.arena;
+        let leaves_early = repeat.early_exit != Sym::FALSE;
+        let certain = !leaves_early || !arena.has(repeat.early_exit, Deps::THREAD | Deps::OPAQUE);
+        let countable = repeat.trips.filter(|&trips| !leaves_early && !arena.has(trips, Deps::THREAD | Deps::OPAQUE));
+        self.lanes.set(Scenario::Round, &replay.point);
+        let last = countable.map(|trips| self.eval(trips).at(0) - 1);
+        // A size that bounds a loop over shared memory is small, whatever the scenario says.
+        let unbounded = repeat.most_trips.is_none();
+        let wanted = if !certain {
+            1
+        } else if synchronizes {
+            SYNCHRONIZED_ROUNDS
+        } else if unbounded {
+            2
+        } else {
+            plain_rounds
+        };
+        let count = wanted.min(repeat.most_trips.unwrap_or(wanted)).min(last.map_or(wanted, |last| last + 1));
+        let run = |this: &mut Self, round: i64, replay: &mut Replay| {
+            replay.point.push((repeat.counter, round));
+            this.replay(
+                repeat.events.clone(),
+                if synchronizes { plain_rounds } else { (plain_rounds / count.max(1)).max(2) },
+                replay,
+            );
+            this.lanes.set(Scenario::Round, &replay.point);
+            replay.point.pop();
+            leaves_early && this.eval(repeat.early_exit).at(0) != 0
+        };
+        for round in 0..count {
+            if run(self, round, replay) {
+                break;
+            }
+        }
+        // What follows the loop meets its last round, and no other.
+        if synchronizes && last.is_none_or(|last| last >= count || last < 0) {
+            replay.end_interval();
+            if let Some(last @ 0..) = last {
+                run(self, last, replay);
+            }
+        }
+    }
+}
+
+impl Replay {
+    fn end_interval(&mut self) {
+        self.shadow.values_mut().for_each(Vec::clear);
+        self.scattered.clear();
+    }
+}
