@@ -24,6 +24,8 @@ mod proof;
 mod rewrite;
 mod subject;
 mod text;
+mod traffic;
 
 pub use fix::{candidates, fixes_for};
 pub use subject::{Candidate, Edit, Gain, Item, Result, Run, Subject, View};
+pub use traffic::global_sectors;

@@ -1,11 +1,9 @@
 //! Analyses a candidate's result on a fork of the engine: its finding must be gone, and no other may have come.
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use warplens_base::{Rule, Severity};
-use warplens_fixes::Gain;
-use warplens_warp::Space;
+use warplens_fixes::{Gain, global_sectors};
 
 use crate::{Analysis, Diagnostic, Engine, Fix, Run};
 
@@ -13,22 +11,17 @@ use crate::{Analysis, Diagnostic, Engine, Fix, Run};
 const LEAST_GAIN: f64 = 1.1;
 
 pub(super) struct Trial<'a> {
-    engine: &'a Engine,
-    finding: &'a Diagnostic,
-    before: &'a Analysis,
-    paths: &'a [PathBuf],
-    /// Made for the first candidate. The others then cost only what they change.
-    fork: OnceCell<Engine>,
+    /// Its texts are put back after each candidate, so the next costs only what it changes.
+    pub fork: &'a Engine,
+    pub finding: &'a Diagnostic,
+    pub before: &'a Analysis,
+    pub paths: &'a [PathBuf],
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(engine: &'a Engine, finding: &'a Diagnostic, before: &'a Analysis, paths: &'a [PathBuf]) -> Trial<'a> {
-        Trial { engine, finding, before, paths, fork: OnceCell::new() }
-    }
-
+impl Trial<'_> {
     /// The fix with what it gains in its title, or what is wrong with its result.
     pub fn check(&self, mut fix: Fix, gain: Gain) -> Result<Fix, String> {
-        let (fork, worst) = (self.fork.get_or_init(|| self.engine.fork()), &self.finding.runs[0]);
+        let (fork, worst) = (self.fork, &self.finding.runs[0]);
         fix.applied().into_iter().for_each(|source| fork.set_source(source));
         let after = fork.analyze_kernel(self.paths, worst);
         fix.edits_by_file().into_iter().for_each(|(source, _)| fork.set_source(source));
@@ -69,7 +62,7 @@ impl<'a> Trial<'a> {
         if is_still_there || !may_uncover && count(after, rule) >= count(self.before, rule) {
             return Err(match is_still_there {
                 true => "the finding would remain".into(),
-                false => format!("the result would have a `{}` finding of its own", rule.name()),
+                false => format!("the result would have its own `{}` finding", rule.name()),
             });
         }
         let is_new = |found: &&Diagnostic| {
@@ -91,17 +84,10 @@ impl<'a> Trial<'a> {
             .iter()
             .position(|run| is_worst(run) && run.shape == worst.shape)
             .or_else(|| self.before.runs.iter().position(|run| is_worst(run)))?;
+        let sectors = |run: &Run| global_sectors(super::as_subject(run), run.gpu());
         Some(sectors(&self.before.runs[at]) / (threads * sectors(after.runs.get(at)?)))
             .filter(|factor| factor.is_finite())
     }
-}
-
-/// The global sectors that a launch requests for each of its threads.
-fn sectors(run: &Run) -> f64 {
-    let (facts, lanes) = (run.facts(), run.gpu().warp_size());
-    let global = facts.accesses.iter().filter(|access| access.space == Space::Global);
-    let of_warp: f64 = global.filter_map(|access| Some(access.requests * access.cost.as_ref().ok()?.per_request)).sum();
-    of_warp * f64::from(facts.block.threads().div_ceil(lanes)) / f64::from(facts.block.threads())
 }
 
 /// Where a finding starts after a fix, unless its start was rewritten.

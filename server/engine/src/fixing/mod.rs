@@ -20,10 +20,12 @@ impl Engine {
             fixes_for(finding.rule).iter().copied().filter(|&id| only.is_none_or(|only| only == id)).peekable();
         let (Some(worst), Some(_)) = (finding.runs.first(), ids.peek()) else { return Offers::default() };
         let paths = [worst.name.path().to_owned()];
-        let before = self.analyze_kernel(&paths, worst);
+        // The engine may be updating its own units meanwhile.
+        let fork = self.fork();
+        let before = fork.analyze_kernel(&paths, worst);
         let runs = runs_of(&before, worst);
         let mut offers = Offers::default();
-        let view = match Surroundings::new(self, &before, &runs) {
+        let view = match Surroundings::new(&fork, &before, &runs) {
             Ok(view) => view,
             Err(reason) => {
                 return Offers { refusals: ids.map(|id| Refusal { id, reason: reason.clone() }).collect(), ..offers };
@@ -35,7 +37,7 @@ impl Engine {
             gpu: worst.gpu(),
             view: &view,
         };
-        let trial = Trial::new(self, finding, &before, &paths);
+        let trial = Trial { fork: &fork, finding, before: &before, paths: &paths };
         for id in ids {
             match best(id, &subject, &view, &trial) {
                 Ok(fix) => offers.fixes.push(fix),

@@ -104,6 +104,12 @@ impl<'a> Body<'a> {
         &self.program.variable(id).name
     }
 
+    /// The name of a toolkit function, which a variable of the kernel may hide.
+    pub fn global_function(&self, name: &str) -> String {
+        let is_hidden = self.program.variables.iter().any(|own| &*own.name == name && self.code.holds(own.span));
+        format!("{}{name}", if is_hidden { "::" } else { "" })
+    }
+
     pub fn path_to(&self, span: Span) -> Vec<&'a Stmt> {
         tree::path_to(self.root, span)
     }
@@ -205,8 +211,8 @@ impl<'a> Body<'a> {
         self.code.holds(stmt.span) && self.code.macro_around(&(range.start..range.start + 1)).is_none()
     }
 
-    /// Whether nothing reads the value that a loop leaves in a variable: every other loop that names it sets it first.
-    pub fn is_scratch(&self, id: VarId) -> bool {
+    /// Whether each round of a loop sets a variable before reading it, and nothing reads what the loop leaves in it.
+    pub fn is_scratch(&self, id: VarId, within: &Stmt) -> bool {
         let sets = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) => {
                 tree::whole_variable(place) == Some(id) && tree::mentions(Node::Expr(value), id).next().is_none()
@@ -215,6 +221,7 @@ impl<'a> Body<'a> {
         };
         let names = |stmt: &&Stmt| tree::mentions(Node::Stmt(stmt), id).next().is_some();
         let covers = |stmt: &&Stmt, at: Span| match &stmt.kind {
+            _ if stmt.span != within.span && stmt.span.contains(within.span) => false,
             StmtKind::Loop(repeat) if repeat.init.iter().find(names).is_some_and(sets) => true,
             StmtKind::Loop(repeat) => {
                 repeat.body.span.contains(at) && tree::statements(&repeat.body).iter().find(names).is_some_and(sets)

@@ -23,7 +23,9 @@ pub fn accumulators(
     assumptions: &mut Assumptions,
 ) -> Result<Vec<Accumulator>> {
     let mut found = Vec::new();
-    for variable in body.effects(Node::Stmt(&counted.repeat.body)).changes().filter(|&id| !body.is_scratch(id)) {
+    for variable in
+        body.effects(Node::Stmt(&counted.repeat.body)).changes().filter(|&id| !body.is_scratch(id, counted.stmt))
+    {
         let (name, ty) = (body.name(variable), &body.program.variable(variable).ty);
         let op = match record
             .carried
@@ -49,11 +51,9 @@ pub fn accumulators(
         );
         match op {
             _ if !ty.is_float() => {}
-            BinaryOp::Add => assumptions
-                .add(format!("the terms of `{name}` may be added in another order, which changes its rounding")),
-            BinaryOp::Mul => assumptions
-                .add(format!("the factors of `{name}` may be multiplied in another order, which changes its rounding")),
-            _ => assumptions.add(format!("no value that goes into `{name}` is NaN, and 0.0 and -0.0 count as equal")),
+            BinaryOp::Add => assumptions.add(format!("`{name}` may be added up in another order")),
+            BinaryOp::Mul => assumptions.add(format!("`{name}` may be multiplied up in another order")),
+            _ => assumptions.add(format!("`{name}` meets no NaN, and the sign of a zero does not matter")),
         }
         found.push(Accumulator { variable, op });
     }

@@ -69,7 +69,7 @@ impl<'a> Counted<'a> {
         );
         let changed = body.effects(Node::Stmt(&repeat.body)).writes;
         ensure!(!changed.contains(&counter), "the loop's body changes its counter `{name}`");
-        ensure!(declares || body.is_scratch(counter), "`{name}` is used after the loop");
+        ensure!(declares || body.is_scratch(counter, stmt), "`{name}` is used after the loop");
         let (test_text, step_text) = (test_text.clone(), step_text.clone());
         Ok(Counted {
             stmt,

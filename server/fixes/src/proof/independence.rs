@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use warplens_base::Span;
 use warplens_ir::{AtomicOp, Name};
 use warplens_warp::sym::{Deps, Node, Sym};
 use warplens_warp::trace::{AccessEvent, Event, LoopTrace, Trace};
@@ -47,12 +48,16 @@ pub fn same_memory(trace: &Trace, a: &AccessEvent, b: &AccessEvent) -> bool {
         || trace.buffer(a).allocation.is_some() && trace.buffer(a).allocation == trace.buffer(b).allocation
 }
 
-/// Refuses unless no round of the loop writes what another round touches.
-pub fn independent_rounds(trace: &mut Trace, id: u32, assumptions: &mut Assumptions) -> Result<()> {
+/// Refuses unless no round of the loop writes what another round touches. The caller answers for the
+/// accesses at `except`.
+pub fn independent_rounds(trace: &mut Trace, id: u32, except: &[Span], assumptions: &mut Assumptions) -> Result<()> {
     let record = trace.loops[id as usize].clone();
     ensure!(record.early_exit == Sym::FALSE, "the loop can end early, so each round depends on those before it");
-    let accesses: Vec<(Event, AccessEvent)> =
-        trace.accesses_in(record.events.clone()).map(|(_, event, access)| (event.clone(), access.clone())).collect();
+    let accesses: Vec<(Event, AccessEvent)> = trace
+        .accesses_in(record.events.clone())
+        .filter(|(_, event, _)| !except.contains(&event.span))
+        .map(|(_, event, access)| (event.clone(), access.clone()))
+        .collect();
     for (event, write) in accesses.iter().filter(|(_, access)| access.kind != AccessKind::Load) {
         for (other_event, other) in &accesses {
             if !same_memory(trace, write, other) {

@@ -1,14 +1,14 @@
 //! Writes the kernel's new text.
 
 use warplens_gpu::{Gpu, Vendor};
-use warplens_ir::{BinaryOp, FloatKind, Stmt, Type};
+use warplens_ir::{BinaryOp, Stmt, Type};
 
 use super::index::{Index, Meaning};
 use super::loops::{Shared, Total};
 use super::order::Order;
 use crate::proof::{Body, tree};
 use crate::rewrite::{restate, sweep};
-use crate::text::{Binding, Writer};
+use crate::text::{Binding, Names, Writer};
 use crate::{Edit, Result};
 
 struct Emitter<'s, 'a> {
@@ -19,7 +19,15 @@ struct Emitter<'s, 'a> {
     lane: String,
     lanes: String,
     offset: String,
+    names: Names<'a>,
     edits: Vec<Edit>,
+}
+
+/// A lane's part of a sum that is kept in memory.
+struct Part {
+    name: String,
+    declaration: String,
+    store: String,
 }
 
 pub(super) fn edits<'a>(
@@ -34,7 +42,7 @@ pub(super) fn edits<'a>(
     let [lane, lanes, offset] =
         if takes_any_grid { ["first", "stride", "offset"] } else { ["lane", "lanes", "offset"] }
             .map(|word| names.fresh(&[word]));
-    let mut emitter = Emitter { body, gpu, shared, order, lane, lanes, offset, edits: Vec::new() };
+    let mut emitter = Emitter { body, gpu, shared, order, lane, lanes, offset, names, edits: Vec::new() };
     emitter.edits = indices.iter().map(|index| code.replace(index.range.clone(), emitter.index(index))).collect();
     emitter.statement(body.root)?;
 
@@ -96,23 +104,48 @@ impl<'a> Emitter<'_, 'a> {
                 "the lanes would have to wait for each other, for which HIP has no portable call"
             );
             let shared = self.shared.iter().find(|shared| shared.counted.stmt.span == ends[0].span);
-            match shared {
-                Some(shared) => self.head(shared),
-                None => self.statement(ends[0])?,
-            }
+            let parts = match shared {
+                Some(shared) => self.share(shared)?,
+                None => self.statement(ends[0]).map(|()| Vec::new())?,
+            };
             let totals = shared.map_or(&[][..], |shared| &shared.totals);
-            if is_once || waits || !totals.is_empty() {
+            if is_once || waits || !totals.is_empty() || !parts.is_empty() {
                 let mut edits = std::mem::take(&mut self.edits);
                 restate(self.body, &mut edits, ends, |writer, original| {
                     waits.then(|| writer.line("__syncwarp();"));
                     totals.iter().filter(|total| total.needs_reset).for_each(|total| self.reset(total, writer));
+                    parts.iter().for_each(|part| writer.line(&part.declaration));
                     writer.guarded(&Vec::from_iter(is_once.then(|| format!("{} == 0", self.lane))), original);
-                    self.join(totals, writer);
+                    self.join(totals, &parts, writer);
+                    parts.iter().for_each(|part| writer.line(&part.store));
                 });
                 self.edits = edits;
             }
         }
         Ok(())
+    }
+
+    /// Rewrites the loop's head, and the sums that it keeps in memory.
+    fn share(&mut self, shared: &Shared<'a>) -> Result<Vec<Part>> {
+        let (code, counted) = (&self.body.code, &shared.counted);
+        let (bound, is_inclusive) = counted.bound(self.body)?;
+        let comparison = format!("{}{}", if counted.step > 0 { '<' } else { '>' }, if is_inclusive { "=" } else { "" });
+        let [start, end] = [counted.start_text.clone(), code.range(bound.span)]
+            .map(|range| code.operand(&code.edited(range, &self.edits), Binding::Shift));
+        let mut parts = Vec::new();
+        for sum in &shared.stored {
+            let name = self.names.fresh(&["partial"]);
+            let place = code.edited(code.range(sum.place.span), &self.edits);
+            for range in sum.uses.iter().map(|&span| code.range(span)) {
+                self.edits.retain(|edit| !range.contains(&edit.range.start));
+                self.edits.push(code.replace(range, &name));
+            }
+            // A loop that never runs leaves the element alone.
+            let store = format!("if ({} == 0 && {start} {comparison} {end}) {place} += {name};", self.lane);
+            parts.push(Part { declaration: format!("{} {name} = 0;", sum.spelling), store, name });
+        }
+        self.head(shared);
+        Ok(parts)
     }
 
     fn head(&mut self, shared: &Shared) {
@@ -143,31 +176,28 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// A butterfly leaves the very same result in every lane.
-    fn join(&self, totals: &[Total], writer: &mut Writer) {
+    fn join(&self, totals: &[Total], parts: &[Part], writer: &mut Writer) {
         let Self { lanes, offset, .. } = self;
-        if totals.is_empty() {
+        if totals.is_empty() && parts.is_empty() {
             return;
         }
+        let other = |name: &str| match self.gpu.vendor {
+            Vendor::Nvidia => format!("__shfl_xor_sync(0xffffffff, {name}, {offset})"),
+            Vendor::Amd => format!("__shfl_xor({name}, {offset})"),
+        };
         writer.open(&format!("for (int {offset} = {lanes} / 2; {offset} > 0; {offset} /= 2)"));
         for Total { accumulator, .. } in totals {
             let variable = self.body.program.variable(accumulator.variable);
-            let name = &variable.name;
-            let other = match self.gpu.vendor {
-                Vendor::Nvidia => format!("__shfl_xor_sync(0xffffffff, {name}, {offset})"),
-                Vendor::Amd => format!("__shfl_xor({name}, {offset})"),
-            };
+            let (name, other) = (&variable.name, other(&variable.name));
             let extreme = if accumulator.op == BinaryOp::Min { "min" } else { "max" };
-            let is_shadowed =
-                self.body.program.variables.iter().any(|own| &*own.name == extreme && self.body.code.holds(own.span));
             writer.line(match accumulator.op {
                 BinaryOp::Add => format!("{name} += {other};"),
                 BinaryOp::Mul => format!("{name} *= {other};"),
-                _ if variable.ty == Type::Float(FloatKind::Single) && &*variable.spelling == "float" => {
-                    format!("{name} = f{extreme}f({name}, {other});")
-                }
-                _ => format!("{name} = {}{extreme}({name}, {other});", if is_shadowed { "::" } else { "" }),
+                _ if &*variable.spelling == "float" => format!("{name} = f{extreme}f({name}, {other});"),
+                _ => format!("{name} = {}({name}, {other});", self.body.global_function(extreme)),
             });
         }
+        parts.iter().for_each(|part| writer.line(format!("{} += {};", part.name, other(&part.name))));
         writer.close();
     }
 }

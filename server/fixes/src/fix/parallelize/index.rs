@@ -98,13 +98,16 @@ fn find_with(subject: &Subject, run: Run, body: &Body, aliases: &BTreeSet<VarId>
     let is_covered = |found: &[Index], expr: &Expr| {
         found.iter().any(|index| crate::text::inside(&code.range(expr.span), &index.range))
     };
-    for (&(expr, _), meaning) in candidates.iter().zip(meanings) {
+    // The smallest formulas first, so that `number + offset` keeps its offset where a launch passes 0.
+    for (&(expr, _), meaning) in candidates.iter().zip(meanings).rev() {
+        let is_needed = tree::expressions(Node::Expr(expr)).any(|part| is_atom(part) && !is_covered(&found, part));
         let range = code.range(expr.span);
         let is_whole = !code.is_macro(&range)
             || all()
                 .find(|other| other.span == expr.span)
                 .is_some_and(|outermost| std::ptr::eq(tree::uncast(outermost), tree::uncast(expr)));
-        if let Some(meaning) = meaning.flatten().filter(|_| is_whole && !is_covered(&found, expr)) {
+        if let Some(meaning) = meaning.flatten().filter(|_| is_whole && is_needed) {
+            found.retain(|inner| !crate::text::inside(&inner.range, &range));
             let stands_alone =
                 matches!([code.word_before(range.start), code.word_after(range.end)], ["=" | "+=", ";" | "," | ")"]);
             found.push(Index { range, meaning, ty: tree::as_written(expr).ty.clone(), stands_alone });

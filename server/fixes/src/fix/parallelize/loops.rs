@@ -5,6 +5,7 @@ use warplens_ir::visit::Node;
 use warplens_ir::{BinaryOp, Stmt, VarId};
 use warplens_warp::sym::Sym;
 
+use super::memory::{StoredSum, stored_sums};
 use crate::Result;
 use crate::fix::first_success;
 use crate::proof::{
@@ -18,6 +19,7 @@ pub(super) struct Shared<'a> {
     pub counted: Counted<'a>,
     pub id: u32,
     pub totals: Vec<Total>,
+    pub stored: Vec<StoredSum<'a>>,
 }
 
 pub(super) struct Total {
@@ -133,7 +135,9 @@ impl<'a> Chooser<'_, 'a> {
         );
         let (id, record, _) = self.observed.the_loop(counted.repeat.head)?;
         let accumulators = accumulators(body, &counted, &record, &mut trial)?;
-        independent_rounds(&mut self.observed.trace, id, &mut trial)?;
+        let stored = stored_sums(body, &counted, &self.observed.trace, record.events.clone(), &mut trial);
+        let except: Vec<Span> = stored.iter().flat_map(|sum| sum.uses.clone()).collect();
+        independent_rounds(&mut self.observed.trace, id, &except, &mut trial)?;
         super::order::require_unordered(body, &counted.repeat.body)?;
         *self.assumptions = trial;
         let total = |accumulator: Accumulator| {
@@ -151,6 +155,6 @@ impl<'a> Chooser<'_, 'a> {
             };
             Total { accumulator, needs_reset }
         };
-        Ok(Shared { counted, id, totals: accumulators.into_iter().map(total).collect() })
+        Ok(Shared { counted, id, stored, totals: accumulators.into_iter().map(total).collect() })
     }
 }

@@ -17,6 +17,16 @@ pub(super) struct Order<'a> {
     pub waits: Vec<&'a Stmt>,
 }
 
+/// An access, with the statement before which lanes can wait for it.
+struct Placed<'a> {
+    event: Event,
+    access: AccessEvent,
+    stmt: &'a Stmt,
+    lanes: Lanes,
+    /// The shared loop in whose rounds it is made.
+    within: Option<u32>,
+}
+
 /// Who makes an access.
 #[derive(Clone, Copy, PartialEq)]
 enum Lanes {
@@ -66,51 +76,10 @@ impl<'a> Order<'a> {
     ) -> Result<Order<'a>> {
         let mut order = Order { once: Vec::new(), waits: Vec::new() };
         order.find_stores(body, observed, shared, body.root)?;
-        let accesses: Vec<(Event, AccessEvent)> =
-            observed.trace.accesses().map(|(_, event, access)| (event.clone(), access.clone())).collect();
-        let mut placed = Vec::new();
-        for (event, access) in &accesses {
-            let holder = shared.iter().find(|shared| shared.counted.stmt.span.contains(Observed::site(event)));
-            let stmt = holder
-                .map(|shared| shared.counted.stmt)
-                .or_else(|| body.path_to(Observed::site(event)).pop())
-                .ok_or("an access cannot be placed")?;
-            let lanes = match holder.filter(|shared| shared.counted.repeat.body.span.contains(Observed::site(event))) {
-                Some(shared) => in_turn(observed, shared, event, access),
-                None if order.once.iter().any(|once| once.span == stmt.span) => Lanes::First,
-                None => Lanes::All,
-            };
-            placed.push((event, access, stmt, lanes, holder.is_some()));
-        }
-        for (at, &(event, access, stmt, lanes, _)) in placed.iter().enumerate() {
-            for &(earlier_event, earlier, earlier_stmt, earlier_lanes, is_shared) in &placed[..=at] {
-                let (write, other) =
-                    if access.kind == AccessKind::Load { (earlier, access) } else { (access, earlier) };
-                let repeats = event.context.loops.first().is_some_and(|outer| {
-                    earlier_event.context.loops.first() == Some(outer)
-                        && shared.iter().all(|shared| shared.id != *outer)
-                });
-                let is_one_loop = is_shared && stmt.span == earlier_stmt.span && !repeats;
-                if write.kind == AccessKind::Load
-                    || is_one_loop
-                    || (lanes, earlier_lanes) == (Lanes::First, Lanes::First)
-                {
-                    continue;
-                }
-                if !same_memory(&observed.trace, access, earlier) {
-                    assumptions.keep_apart(&observed.trace, write, other);
-                } else if lanes != earlier_lanes || lanes == Lanes::All || repeats && !is_fixed(observed, lanes) {
-                    let is_tested_again = |stmt: &Stmt, lanes| {
-                        tree::is_loop(stmt)
-                            && lanes == Lanes::All
-                            && shared.iter().all(|shared| shared.counted.stmt.span != stmt.span)
-                    };
-                    ensure!(
-                        !is_tested_again(stmt, lanes) && !is_tested_again(earlier_stmt, earlier_lanes),
-                        "a loop's condition reads what the kernel writes"
-                    );
-                    order.waits.extend([stmt].into_iter().chain(repeats.then_some(earlier_stmt)));
-                }
+        let placed = order.place(body, observed, shared)?;
+        for (at, later) in placed.iter().enumerate() {
+            for earlier in &placed[..=at] {
+                order.keep(body, observed, shared, [earlier, later], assumptions)?;
             }
         }
         order.waits.sort_by_key(|stmt| stmt.span.start);
@@ -120,6 +89,69 @@ impl<'a> Order<'a> {
             "a statement that only one lane may run comes from a macro"
         );
         Ok(order)
+    }
+
+    fn place(&self, body: &Body<'a>, observed: &mut Observed, shared: &[Shared<'a>]) -> Result<Vec<Placed<'a>>> {
+        let accesses: Vec<_> =
+            observed.trace.accesses().map(|(_, event, access)| (event.clone(), access.clone())).collect();
+        let place = |(event, access): (Event, AccessEvent)| {
+            let site = Observed::site(&event);
+            let holder = shared.iter().find(|shared| shared.counted.stmt.span.contains(site));
+            let stmt = holder
+                .map(|shared| shared.counted.stmt)
+                .or_else(|| body.path_to(site).pop())
+                .ok_or("an access cannot be placed")?;
+            let within = holder.filter(|shared| event.context.loops.contains(&shared.id));
+            let lanes = match within {
+                Some(shared) if shared.stored.iter().any(|sum| sum.uses.contains(&event.span)) => Lanes::First,
+                Some(shared) => in_turn(observed, shared, &event, &access),
+                None if self.once.iter().any(|once| once.span == stmt.span) => Lanes::First,
+                None => Lanes::All,
+            };
+            Ok(Placed { event, access, stmt, lanes, within: within.map(|shared| shared.id) })
+        };
+        accesses.into_iter().map(place).collect()
+    }
+
+    /// Adds the waits that keep two accesses in order.
+    fn keep(
+        &mut self,
+        body: &Body,
+        observed: &Observed,
+        shared: &[Shared],
+        pair: [&Placed<'a>; 2],
+        assumptions: &mut Assumptions,
+    ) -> Result<()> {
+        let ([earlier, later], trace) = (pair, &observed.trace);
+        let [write, other] = if later.access.kind == AccessKind::Load { pair } else { [later, earlier] };
+        let outermost = |placed: &Placed| {
+            placed.event.context.loops.first().copied().filter(|&id| shared.iter().all(|shared| shared.id != id))
+        };
+        let repeats = outermost(later).is_some() && outermost(later) == outermost(earlier);
+        let is_one_loop = later.within.is_some() && later.within == earlier.within && !repeats;
+        if write.access.kind == AccessKind::Load || is_one_loop || [earlier.lanes, later.lanes] == [Lanes::First; 2] {
+            return Ok(());
+        }
+        if !same_memory(trace, &earlier.access, &later.access) {
+            assumptions.keep_apart(trace, &write.access, &other.access);
+            return Ok(());
+        }
+        if earlier.lanes == later.lanes && later.lanes != Lanes::All && (!repeats || is_fixed(observed, later.lanes)) {
+            return Ok(());
+        }
+        let is_in_head = |placed: &&Placed| tree::is_loop(placed.stmt) && placed.within.is_none();
+        ensure!(!pair.iter().any(is_in_head), "the head of a loop reads what the kernel writes");
+        let comes_between = |wait: &&Stmt| {
+            let holder = body.path_to(wait.span).into_iter().rfind(|holder| holder.span != wait.span);
+            let is_on_the_way =
+                holder.is_some_and(|holder| tree::is_block(holder) && holder.span.contains(later.stmt.span));
+            is_on_the_way && (earlier.stmt.span.end..=later.stmt.span.start).contains(&wait.span.start)
+        };
+        if !self.waits.iter().any(comes_between) {
+            self.waits.push(later.stmt);
+        }
+        self.waits.extend(repeats.then_some(earlier.stmt));
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {

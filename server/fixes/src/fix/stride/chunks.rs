@@ -68,12 +68,14 @@ pub(super) fn find<'a>(study: &mut Study<'_, 'a>, team: Team) -> Option<Chunks<'
 
     let mut ends = Vec::new();
     let stays = arena.not(study.record.early_exit);
+    let given: Vec<_> = study.context.guards.iter().map(|guard| (guard.condition, Sym::TRUE)).collect();
     for condition in [arena.conjuncts(study.record.condition), arena.conjuncts(stays)]
         .concat()
         .into_iter()
         .filter(|&part| part != Sym::TRUE)
     {
         let Node::Negative(gap) = *arena.node(condition) else { return None };
+        let gap = arena.substitute(gap, &given);
         let end = arena.sub(index, gap);
         least_of(arena, end, &mut ends);
     }
@@ -152,24 +154,7 @@ impl Chunks<'_> {
             study.spell(self.low, Binding::Sum).ok_or(UNSPELLED)? + " + "
         };
         if !self.indices.is_empty() {
-            let index = format!("{offset}{} + {name} * {}", words.rank, words.stride);
-            for expr in &self.indices {
-                let (range, ty) = (code.range(expr.span), &expr.ty);
-                let around = [code.word_before(range.start), code.word_after(range.end)];
-                let is_alone = matches!(around, ["=" | "[" | "(", ";" | "]" | ")" | ","])
-                    && !code.slice(range.clone()).starts_with('(');
-                let is_compared = matches!(ty, warplens_ir::Type::Int { signed: true, .. })
-                    && words.rank.contains('.')
-                    && !matches!(around, ["=" | "[", ";" | "]" | ","]);
-                let text = if is_compared {
-                    format!("static_cast<{}>({index})", study.counted.spelling)
-                } else if is_alone {
-                    index.clone()
-                } else {
-                    format!("({index})")
-                };
-                edits.push(code.replace(range, text));
-            }
+            edits.extend(self.index_edits(study, words, &offset).ok_or(UNSPELLED)?);
             return Ok(edits);
         }
         let mut ends: Vec<String> = self
@@ -188,12 +173,7 @@ impl Chunks<'_> {
             limit == self.high || chunks.into_iter().any(|chunk| arena.mul(chunk, self.size) == length)
         };
         if !self.limits.iter().any(|&limit| is_beyond(arena, limit)) {
-            let chunk = arena
-                .find(Var::Thread(Axis::X))
-                .and_then(|thread| arena.linear_in(self.first, thread))
-                .map(|(slope, _)| slope);
-            let length = arena.sub(self.high, self.low);
-            let chunk = chunk.filter(|&chunk| arena.mul(chunk, self.size) == length);
+            let chunk = self.length(arena);
             let product = || Some(format!("{offset}{} * {}", words.stride, study.spell(chunk?, Binding::Prefix)?));
             ends.push(product().or_else(|| study.spell(self.high, Binding::Shift)).ok_or(UNSPELLED)?);
         }
@@ -205,6 +185,41 @@ impl Chunks<'_> {
         ));
         edits.push(code.replace(counted.step_text.clone(), format!("{name} += {}", words.stride)));
         Ok(edits)
+    }
+
+    /// The length of the chunks, where all have the same.
+    fn length(&self, arena: &mut Arena) -> Option<Sym> {
+        let chunk = arena.linear_in(self.first, arena.find(Var::Thread(Axis::X))?)?.0;
+        (arena.mul(chunk, self.size) == arena.sub(self.high, self.low)).then_some(chunk)
+    }
+
+    /// Where the loop counts from 0, it keeps doing so, and only the index changes.
+    fn index_edits(&self, study: &mut Study, words: &Words, offset: &str) -> Option<Vec<Edit>> {
+        let chunk = self.length(&mut study.observed.trace.arena)?;
+        let (code, counted) = (&study.body.code, &study.counted);
+        let index = format!("{offset}{} + {} * {}", words.rank, counted.name, words.stride);
+        // `threadIdx` is unsigned, and would make a comparison so.
+        let signed = if words.rank.contains('.') {
+            format!("static_cast<{}>({index})", counted.spelling)
+        } else {
+            format!("({index})")
+        };
+        let rewrite = |expr: &&Expr| {
+            let range = code.range(expr.span);
+            let is_alone =
+                matches!([code.word_before(range.start), code.word_after(range.end)], ["=" | "[", ";" | "]" | ","]);
+            code.replace(range, if is_alone { &index } else { &signed })
+        };
+        let mut edits: Vec<Edit> =
+            self.indices.iter().filter(|expr| counted.repeat.body.span.contains(expr.span)).map(rewrite).collect();
+        if study.observed.trace.arena.has(study.record.condition, self.team.varies()) {
+            let mut tests = vec![format!("{} < {}", counted.name, study.spell(chunk, Binding::Shift)?)];
+            for &limit in &self.limits {
+                tests.push(format!("{signed} < {}", study.spell(limit, Binding::Shift)?));
+            }
+            edits.push(code.replace(counted.test_text.clone(), tests.join(" && ")));
+        }
+        Some(edits)
     }
 
     /// A guard that only spares the threads whose chunks are empty would now cost them their elements.

@@ -105,7 +105,7 @@ impl<'b, 'a> Study<'b, 'a> {
         )?;
         self.observed.require_solitary(0..self.observed.trace.events.len(), "the kernel")?;
         let totals = accumulators(body, &self.counted, &self.record, &mut assumptions)?;
-        independent_rounds(&mut self.observed.trace, self.id, &mut assumptions)?;
+        independent_rounds(&mut self.observed.trace, self.id, &[], &mut assumptions)?;
         self.require_anonymous(&chunks, &totals)?;
         let totals: Vec<Span> =
             totals.iter().map(|total| self.final_atomic(total, chunks.team)).collect::<Result<_>>()?;
@@ -164,7 +164,7 @@ impl<'b, 'a> Study<'b, 'a> {
                 body.name(id)
             );
         }
-        let is_total = |id| totals.iter().any(|total| total.variable == id) || body.is_scratch(id);
+        let is_total = |id| totals.iter().any(|total| total.variable == id) || body.is_scratch(id, self.counted.stmt);
         ensure!(
             effects.changes().all(is_total) && !self.observed.trace.prints,
             "the order of the loop's rounds can be seen"

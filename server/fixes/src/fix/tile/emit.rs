@@ -96,7 +96,9 @@ impl<'p, 'a> Tile<'p, 'a> {
             &|_, thread| key.map(|key| if operand.runs_along_loop { [thread[key], 0] } else { [0, thread[key]] });
         let layout =
             key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load])).unwrap_or_default();
-        let bytes = u64::from(plan.blocks.most[2] * rows * (columns + layout.padding)) * ty.size().unwrap_or(4);
+        let bytes = u64::from(plan.blocks.most[2] * rows * (columns + layout.padding))
+            * ty.size().unwrap_or(4)
+            * operand.inner.as_ref().map_or(1, |inner| u64::from(inner.1));
         Tile { operand, name: names.fresh(&[&operand.element.array, "tile"]), layout, width, bytes }
     }
 
@@ -113,7 +115,13 @@ impl<'p, 'a> Tile<'p, 'a> {
         } else {
             format!("[{}]", words.length)
         };
-        format!("__shared__ {} {}{planes}{extents};{}", self.operand.element.spelling, self.name, self.layout.remark())
+        let inner = self.operand.inner_rounds(plan.body).map_or(String::new(), |rounds| format!("[{rounds}]"));
+        format!(
+            "__shared__ {} {}{planes}{extents}{inner};{}",
+            self.operand.element.spelling,
+            self.name,
+            self.layout.remark()
+        )
     }
 
     /// The element for the present round, and for the thread at `key`.
@@ -125,7 +133,8 @@ impl<'p, 'a> Tile<'p, 'a> {
         let subscripts = self.operand.key.map_or(format!("[{round}]"), |_| {
             self.layout.subscripts(&plan.body.code, self.arrange(key, &round), &columns)
         });
-        format!("{}{plane}{subscripts}", self.name)
+        let inner = self.operand.inner.as_ref().map_or(String::new(), |inner| format!("[{}]", inner.0.name));
+        format!("{}{plane}{subscripts}{inner}", self.name)
     }
 }
 
@@ -171,17 +180,11 @@ fn outer_loop(
     let (written, own_type) = (tree::as_written(bound), &plan.body.program.variable(counted.counter).ty);
     let is_alike = written.ty == *own_type && (*own_type == Type::INT || matches!(written.kind, ExprKind::Load(_)));
     let limit = if is_alike { limit } else { format!("static_cast<{ty}>({limit})") };
-    let is_shadowed =
-        plan.body.program.variables.iter().any(|variable| &*variable.name == "min" && code.holds(variable.span));
-    writer.line(format!("const {ty} {end} = {}min({start} + {span}, {limit});", if is_shadowed { "::" } else { "" }));
+    writer.line(format!("const {ty} {end} = {}({start} + {span}, {limit});", plan.body.global_function("min")));
 
     let mut waiting: Vec<&Tile> = tiles.iter().collect();
     while let Some(first) = waiting.first().map(|tile| tile.operand) {
-        let alike: Vec<_> = waiting
-            .extract_if(.., |tile| {
-                (tile.operand.key, tile.operand.runs_along_loop) == (first.key, first.runs_along_loop)
-            })
-            .collect();
+        let alike: Vec<_> = waiting.extract_if(.., |tile| tile.operand.is_loaded_like(first)).collect();
         staging::write(subject, plan, words, &alike, writer)?;
     }
     writer.line("__syncthreads();");

@@ -17,6 +17,7 @@ use crate::rewrite::{element_spelling, is_plain};
 
 /// A struct up to this size is staged whole, so that its fields are loaded together.
 const LARGEST_STRUCT: u64 = 32;
+const LONGEST_INNER_LOOP: i64 = 16;
 
 pub(super) struct Operands<'a> {
     pub staged: Vec<Operand<'a>>,
@@ -38,6 +39,8 @@ pub(super) struct Operand<'a> {
     pub key: Option<Axis>,
     /// Neighbouring elements in memory belong to neighbouring rounds, and not to neighbouring threads.
     pub runs_along_loop: bool,
+    /// A short loop inside, such as one over coordinates, that moves it too, with its number of rounds.
+    pub inner: Option<(Counted<'a>, u32)>,
 }
 
 /// An access in the loop's own body, with its place in the IR.
@@ -80,7 +83,8 @@ impl<'a> Operands<'a> {
                 Err(reason) => obstacle = obstacle.or(Some(reason)),
             }
         }
-        const HIDDEN: &str = "the re-read data is loaded in an inner loop, a function or a macro, or does not follow one axis of the block";
+        const HIDDEN: &str =
+            "the re-read data is loaded in a function or a macro, or does not follow one axis of the block";
         ensure!(!operands.staged.is_empty(), "{}", obstacle.as_deref().unwrap_or(HIDDEN));
         Ok(operands)
     }
@@ -93,18 +97,35 @@ impl<'a> Operands<'a> {
     }
 }
 
+impl<'a> Operand<'a> {
+    pub fn is_loaded_like(&self, other: &Operand) -> bool {
+        let manner = |operand: &Operand| {
+            (operand.key, operand.runs_along_loop, operand.inner.as_ref().map(|inner| inner.0.stmt.span))
+        };
+        manner(self) == manner(other)
+    }
+
+    /// The inner loop's bound, as the source spells it.
+    pub fn inner_rounds(&self, body: &Body<'a>) -> Option<String> {
+        let bound = self.inner.as_ref()?.0.bound(body).ok()?.0;
+        Some(body.code.operand(body.code.of(bound.span), crate::text::Binding::Prefix))
+    }
+}
+
 impl<'a> Search<'_, 'a> {
     fn uses_by_address(&mut self) -> Vec<Vec<Use<'a>>> {
         let inside = self.trace.accesses_in(self.trace.loops[self.id as usize].events.clone());
         let own = inside.filter(|(_, event, access)| {
-            event.context.loops.last() == Some(&self.id) && self.trace.buffer(access).space == Space::Global
+            event.context.loops.iter().rev().take(2).any(|&id| id == self.id)
+                && self.trace.buffer(access).space == Space::Global
         });
         let own: Vec<_> = own.map(|(_, event, access)| (event.clone(), access.clone())).collect();
         let mut groups: Vec<Vec<Use>> = Vec::new();
         for (event, access) in &own {
             // An unrolled inner loop makes several accesses of one text.
             let is_single = own.iter().all(|other| {
-                other.0.span != event.span || (other.1.buffer, other.1.offset) == (access.buffer, access.offset)
+                (other.0.span, &other.0.context.calls) != (event.span, &event.context.calls)
+                    || (other.1.buffer, other.1.offset) == (access.buffer, access.offset)
             });
             let Some((place, field)) = self.place_of(event, access).filter(|_| is_single) else { continue };
             let found = Use {
@@ -115,6 +136,7 @@ impl<'a> Search<'_, 'a> {
             };
             let is_same = |known: &Use| {
                 (known.access.buffer, known.offset, &known.place.ty) == (access.buffer, found.offset, &place.ty)
+                    && known.event.context.loops == event.context.loops
             };
             match groups.iter_mut().find(|group| is_same(&group[0])) {
                 Some(group) => group.push(found),
@@ -124,17 +146,23 @@ impl<'a> Search<'_, 'a> {
         groups
     }
 
-    /// The place that an access is, or the small struct that it is a field of with the field's offset.
+    /// The place in the loop's body that an access is, or is part of, with its offset in that.
     fn place_of(&self, event: &Event, access: &AccessEvent) -> Option<(&'a Place, i64)> {
-        let (body, root) = (self.body, Node::Stmt(&self.counted.repeat.body));
-        let accessed = tree::expressions(root).filter_map(|expr: &'a Expr| match &expr.kind {
+        let (body, called) = (self.body, tree::function_at(self.body.program, event.span));
+        let root = if event.context.calls.is_empty() { &self.counted.repeat.body } else { &called?.body };
+        let accessed = tree::expressions(Node::Stmt(root)).filter_map(|expr: &'a Expr| match &expr.kind {
             ExprKind::Load(place) | ExprKind::Assign(place, _) | ExprKind::Update { place, .. } => Some(&**place),
             _ => None,
         });
-        let mut found = accessed.filter(|place| {
-            place.span == event.span && place.ty == access.ty && !matches!(place.kind, PlaceKind::Var(_))
-        });
-        let place = found.next().filter(|place| event.context.calls.is_empty() && body.owns_text(place))?;
+        let place = accessed
+            .filter(|place| !matches!(place.kind, PlaceKind::Var(_)))
+            .find(|place| place.span == event.span && place.ty == access.ty)?;
+        if let Some(found) = self.referent(place, event).filter(|_| access.kind == AccessKind::Load) {
+            return Some(found);
+        }
+        if !event.context.calls.is_empty() || !body.owns_text(place) {
+            return None;
+        }
         if let PlaceKind::Field(whole, offset) = &place.kind
             && access.kind == AccessKind::Load
             && whole.span != place.span
@@ -149,6 +177,57 @@ impl<'a> Search<'_, 'a> {
             return Some((whole, *offset as i64));
         }
         Some((place, 0))
+    }
+
+    /// What a reference in the loop, or a parameter of a function that it calls, is bound to.
+    fn referent(&self, place: &Place, event: &Event) -> Option<(&'a Place, i64)> {
+        let (body, root) = (self.body, &self.counted.repeat.body);
+        let (whole, offset) =
+            if let PlaceKind::Field(whole, offset) = &place.kind { (&**whole, *offset) } else { (place, 0) };
+        let PlaceKind::Deref(pointer) = &whole.kind else { return None };
+        let id = tree::loaded_variable(pointer).filter(|&id| body.program.variable(id).spelling.ends_with('&'))?;
+        let bound = match event.context.calls[..] {
+            [] => body.declaration(id)?.value?,
+            [call] => {
+                tree::expressions(Node::Stmt(root)).filter(|expr| expr.span == call).find_map(|expr| {
+                    match &expr.kind {
+                        ExprKind::Call(called, arguments) => {
+                            arguments.get(body.program.function(*called).parameters.iter().position(|&own| own == id)?)
+                        }
+                        _ => None,
+                    }
+                })?
+            }
+            _ => return None,
+        };
+        let ExprKind::AddressOf(target) = &bound.kind else { return None };
+        let is_own = root.span.contains(target.span) && !body.code.is_macro(&body.code.range(target.span));
+        (is_own && target.ty.size()? <= LARGEST_STRUCT).then_some((&**target, offset as i64))
+    }
+
+    /// The loop inside the tiled one that an access stands in, if any. Refuses unless it is short and always runs whole.
+    fn inner_loop(&self, used: &Use, key: Option<Axis>) -> Result<Option<(Counted<'a>, u32)>> {
+        const IRREGULAR: &str = "the re-read data is loaded in an inner loop that is long or irregular";
+        let Some(record) =
+            used.event.context.loops.last().filter(|&&id| id != self.id).map(|&id| &self.trace.loops[id as usize])
+        else {
+            return Ok(None);
+        };
+        let stmt = self.body.path_to(record.head).pop().filter(|_| self.counted.repeat.body.span.contains(record.head));
+        let inner = Counted::new(self.body, stmt.ok_or(IRREGULAR)?)?;
+        let trips = record
+            .trips
+            .and_then(|trips| self.trace.arena.as_int(trips))
+            .filter(|trips| (1..=LONGEST_INNER_LOOP).contains(trips));
+        let (bound, is_inclusive) = inner.bound(self.body)?;
+        let is_constant =
+            tree::uncast(bound).as_int().is_some() && self.body.variables_in(Node::Expr(bound), bound.span).is_empty();
+        let is_regular = inner.step == 1
+            && tree::uncast(inner.start).as_int() == Some(0)
+            && !is_inclusive
+            && record.early_exit == Sym::FALSE;
+        ensure!(is_regular && is_constant && key.is_none(), "{IRREGULAR}");
+        Ok(Some((inner, trips.ok_or(IRREGULAR)? as u32)))
     }
 
     fn element(&self, uses: &[Use<'a>]) -> Option<Element<'a>> {
@@ -177,7 +256,7 @@ impl<'a> Search<'_, 'a> {
         let is_inner = |span: Span| self.counted.repeat.body.span.contains(span) || !self.body.root.span.contains(span);
         let own = guards.iter().rposition(|guard| guard.origin == Origin::Loop(self.id));
         let inner = guards.iter().enumerate().filter(|(at, guard)| own.map_or(is_inner(guard.span), |own| *at > own));
-        inner.map(|(_, guard)| guard.condition).collect()
+        inner.filter(|(_, guard)| !matches!(guard.origin, Origin::Loop(_))).map(|(_, guard)| guard.condition).collect()
     }
 
     /// Nothing where the threads do not share the load.
@@ -209,9 +288,11 @@ impl<'a> Search<'_, 'a> {
         self.require_unchanged(&first.access, &mut trial)?;
         let element =
             self.element(uses).ok_or_else(|| format!("the type of `{text}` cannot be kept in shared memory"))?;
-        *assumptions = trial;
+
         let key = axes.iter().find(|&&(_, is_long, varies)| is_long && varies).map(|axis| axis.0);
-        Ok(Some(Operand { element, key, runs_along_loop: self.runs_along_loop(first.offset, key) }))
+        let inner = self.inner_loop(first, key)?;
+        *assumptions = trial;
+        Ok(Some(Operand { element, key, inner, runs_along_loop: self.runs_along_loop(first.offset, key) }))
     }
 
     fn require_always_read(&self, uses: &[Use], text: &str, assumptions: &mut Assumptions) -> Result<()> {
@@ -280,7 +361,12 @@ impl<'a> Search<'_, 'a> {
             && named.is_disjoint(&effects.declares)
             && named.is_disjoint(&effects.writes);
         let is_alone = all().filter(|other| same_memory(trace, other, &first.access)).count() == uses.len();
-        let element = self.element(uses).filter(|_| is_fixed && is_alone && first.access.kind == AccessKind::Load)?;
+        let element = self.element(uses).filter(|_| {
+            is_fixed
+                && is_alone
+                && first.event.context.loops.last() == Some(&self.id)
+                && first.access.kind == AccessKind::Load
+        })?;
         all()
             .filter(|other| other.buffer != first.access.buffer)
             .for_each(|other| assumptions.keep_apart(trace, &write.access, other));

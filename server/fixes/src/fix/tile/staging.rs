@@ -6,6 +6,7 @@ use warplens_warp::sym::{self, Arena, Deps, Sym, Var};
 
 use super::Plan;
 use super::emit::{Tile, Words};
+use super::operands::Operand;
 use crate::proof::{Body, Probes, launch_shapes, tree};
 use crate::rewrite::{Conjunct, Copier};
 use crate::text::{Binding, Writer};
@@ -23,6 +24,9 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
         |key| copier(Some("load")).replacing_builtin(Builtin::ThreadIdx(key), &words.slot),
     );
     let mut first = copier(Some("first"));
+    if let Some((inner, _)) = &operand.inner {
+        own = own.providing(inner.counter);
+    }
     let others: Vec<Axis> = [Axis::X, Axis::Y]
         .into_iter()
         .filter(|&axis| Some(axis) != operand.key && plan.blocks.most[axis as usize] > 1)
@@ -54,16 +58,6 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
         (None, Some(key)) => Builtin::ThreadIdx(key).to_string(),
         _ => words.slot.clone(),
     };
-    let (lane, lanes) = walker(plan, operand.key, operand.runs_along_loop);
-    let rounds = format!(
-        "for ({} = {} + {}; {name} < {}; {name} += {})",
-        counted.declarator(),
-        words.start,
-        counted.distance(&body.code.operand(&lane, if counted.step == 1 { Binding::Sum } else { Binding::Product })),
-        words.end,
-        counted.distance(&lanes),
-        name = counted.name,
-    );
     if let Some(axis) = borrowed {
         let (slot, across) = (&words.slot, if axis == Axis::X { "y" } else { "x" });
         writer.open(&format!(
@@ -72,7 +66,7 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
         ));
     }
     keys(writer);
-    writer.open(&rounds);
+    open_rounds(plan, words, operand, writer);
     firsts(writer);
     writer.guarded(&guards, |writer| {
         locals(writer);
@@ -86,6 +80,22 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
         writer.close();
     }
     Ok(())
+}
+
+/// Opens the loop in which threads share out the tile's rounds, and with them those of an inner loop.
+fn open_rounds<'a>(plan: &Plan<'_, 'a>, words: &Words, operand: &Operand<'a>, writer: &mut Writer) {
+    let (counted, Words { start, end, slot, .. }) = (&plan.counted, words);
+    let (name, (lane, lanes)) = (counted.name, walker(plan, operand.key, operand.runs_along_loop));
+    let Some(((inner, _), count)) = operand.inner.as_ref().zip(operand.inner_rounds(plan.body)) else {
+        let lane = plan.body.code.operand(&lane, if counted.step == 1 { Binding::Sum } else { Binding::Product });
+        let [first, step] = [lane, lanes].map(|rounds| counted.distance(&rounds));
+        return writer
+            .open(&format!("for ({} = {start} + {first}; {name} < {end}; {name} += {step})", counted.declarator()));
+    };
+    let round = format!("{start} + {}", counted.distance(&format!("{slot} / {count}")));
+    writer.open(&format!("for (int {slot} = {lane}; {round} < {end}; {slot} += {lanes})"));
+    writer.line(format!("const {} {name} = {round};", counted.spelling));
+    writer.line(format!("const {} {} = {slot} % {count};", inner.spelling, inner.name));
 }
 
 /// The index that picks a thread's first round of the tile, and how many threads share the rounds.

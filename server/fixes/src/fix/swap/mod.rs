@@ -3,6 +3,8 @@
 //! Each block keeps its piece of the data and each piece keeps its thread, so only the make-up of the warps changes.
 //! The grid stays as it is, since its `y` and `z` reach only 65535.
 
+mod reshape;
+
 use std::ops::Range;
 
 use warplens_ir::visit::Node;
@@ -16,24 +18,31 @@ use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 
 pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let run = subject.first();
-    let is_used = |axis: &Axis| {
-        run.facts.block.dims[*axis as usize] > 1 && run.facts.builtins.contains(&Builtin::ThreadIdx(*axis))
-    };
-    let attempts = [Axis::Y, Axis::Z].into_iter().filter(is_used).map(|other| candidate(subject, other));
-    successes(attempts, "the block has only one axis")
+    let is_used = |axis: &Axis| run.facts.builtins.contains(&Builtin::ThreadIdx(*axis));
+    let attempts = [Axis::Y, Axis::Z].into_iter().filter(is_used).map(|other| along(subject, other));
+    Ok(successes(attempts, "the block has only one axis")?.concat())
 }
 
-fn candidate(subject: &Subject, other: Axis) -> Result<Candidate> {
-    let mut edits = subject.agreed(|run| {
+fn along(subject: &Subject, other: Axis) -> Result<Vec<Candidate>> {
+    let kernel = subject.agreed(|run| {
         require_independent_lanes(subject, run)?;
         kernel_edits(&Body::new(run.kernel, subject.view)?, other)
     })?;
     let launches = launches(subject)?;
-    for launch in &launches {
-        edits.extend(swap_block(launch, &launches, other as usize)?);
-    }
-    let title = format!("Swap `threadIdx.x` and `threadIdx.{}`", other.name());
-    Ok(Candidate { title, assumes: Vec::new(), gain: Gain::Global { threads: 1.0 }, edits })
+    let candidate = |reshapes: bool| {
+        let mut edits = kernel.clone();
+        for launch in &launches {
+            match reshapes.then(|| reshape::edit(subject, launch, other)) {
+                Some(Ok(edit)) => edits.push(edit),
+                _ => edits.extend(swap_block(launch, if reshapes { &[] } else { &launches }, other as usize)?),
+            }
+        }
+        let title = format!("Swap `threadIdx.x` and `threadIdx.{}`", other.name());
+        Ok(Candidate { title, assumes: Vec::new(), gain: Gain::Global { threads: 1.0 }, edits })
+    };
+    let mut found = successes([false, true].map(candidate), "")?;
+    found.dedup();
+    Ok(found)
 }
 
 /// Refuses a kernel that relies on which threads share a warp, or on the order in which they arrive.

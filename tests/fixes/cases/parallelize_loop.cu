@@ -1,0 +1,141 @@
+#include "case.h"
+
+// fixed
+__global__ void doubles(float* a, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row < rows)
+    for (int c = 1; c <= cols - 1; c++) a[row * cols + c] *= 2.0f;
+}
+void run_doubles(int rows, int cols) {
+  doubles<<<cover(rows, 64), 64>>>(IN(float, rows * cols), rows, cols);
+  doubles<<<cover(rows, 50), 50>>>(IN(float, rows * cols), rows, cols);
+}
+
+// fixed, assuming: another order
+__global__ void normalizes(const float* in, float* out, float* stats, int rows, int cols) {
+  const int tid = threadIdx.x;
+  const int row = blockIdx.x * blockDim.x + tid;
+  if (row >= rows) return;
+  const float* x = in + row * cols;
+  float top = -100.0f, old = stats[row];
+  for (int i = 0; i < cols; ++i)
+    if (x[i] > top) top = x[i];
+  float sum = old;
+  int lane = 0;
+  for (int i = 0; i < cols; ++i) {
+    float shifted = x[i] - top;
+    out[row * cols + i] = shifted;
+    sum += shifted;
+    if (shifted < 0) lane++;
+  }
+  for (int i = cols - 1; i >= 0; --i) out[row * cols + i] -= sum;
+  // Kept for the next pass.
+  stats[row] = sum;
+  if (top > 0) stats[rows + row] = lane;
+  else atomicAdd(&stats[2 * rows], 1.0f);
+}
+void run_normalizes(int rows, int cols) {
+  normalizes<<<cover(rows, 32), 32>>>(IN(float, rows * cols), IN(float, rows * cols), IN(float, 2 * rows + 1), rows, cols);
+}
+
+// fixed, assuming: `out` does not overlap `in`
+template <class T> __global__ void multiplies(const T* in, T* out, int rows, int cols) {
+  for (int row = blockIdx.x * blockDim.x + threadIdx.x; row < rows; row += gridDim.x * blockDim.x) {
+    T product = 3;
+    for (int c = 0; c < cols; c += 2) product *= in[row * cols + c] | 1;
+    out[row] = product;
+  }
+}
+void run_multiplies(int rows, int cols) { multiplies<<<1, 32>>>(IN(unsigned, rows * cols), IN(unsigned, rows), rows, cols); }
+
+// fixed, assuming: another order
+__global__ void sums_into_memory(const float* a, const float* x, float* y, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  y[row] = 1.0f;
+  for (int c = 0; c < cols; ++c) y[row] += a[row * cols + c] * x[c];
+}
+void run_sums_into_memory(int rows, int cols, int block) {
+  sums_into_memory<<<cover(rows, block), block>>>(IN(float, rows * cols), IN(float, cols), IN(float, rows), rows, cols);
+}
+
+// fixed
+__global__ void alone(float* a, int n) {
+  for (int i = 0; i < n; ++i) a[i] += i;
+}
+void never_alone(float* a, int n) { alone<<<1, 1>>>(a, n); }
+
+// fixed, assuming: another order
+__global__ void declares_first(const float* a, float* out, int rows, int cols) {
+  int row, c;
+  float sum, term;
+  for (row = blockIdx.x * blockDim.x + threadIdx.x; row < rows; row += blockDim.x * gridDim.x) {
+    sum = 0.0f;
+    for (c = 0; c < cols; c++) {
+      term = a[row * cols + c];
+      sum -= term * term;
+    }
+    out[row] = sum;
+  }
+}
+void run_declares_first(int rows, int cols) { declares_first<<<1, 32>>>(IN(float, rows * cols), IN(float, rows), rows, cols); }
+
+// refused: running value of `sum`
+__global__ void prefix_sums(float* a, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  float sum = 0.0f;
+  for (int c = 0; c < cols; ++c) {
+    sum += a[row * cols + c];
+    a[row * cols + c] = sum;
+  }
+}
+void run_prefix_sums(int rows, int cols) { prefix_sums<<<cover(rows, 64), 64>>>(IN(float, rows * cols), rows, cols); }
+
+// refused: carries `best`
+__global__ void finds_the_top(const float* a, int* at, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x, best = 0;
+  if (row >= rows) return;
+  float top = -9.0f;
+  for (int c = 0; c < cols; ++c)
+    if (a[row * cols + c] > top) top = a[row * cols + c], best = c;
+  at[row] = best;
+}
+void run_finds_the_top(int rows, int cols) { finds_the_top<<<cover(rows, 64), 64>>>(IN(float, rows * cols), IN(int, rows), rows, cols); }
+
+// refused: carries `previous`
+__global__ void differences(const float* in, float* out, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  float previous = 0.0f;
+  for (int c = 0; c < cols; ++c) {
+    out[row * cols + c] = in[row * cols + c] - previous;
+    previous = in[row * cols + c];
+  }
+}
+void run_differences(int rows, int cols) { differences<<<cover(rows, 64), 64>>>(IN(float, rows * cols), IN(float, rows * cols), rows, cols); }
+
+// refused: which a launch also passes as `in`
+__global__ void shifts(const float* in, float* out, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  for (int c = 1; c < cols; ++c) out[row * cols + c] = in[row * cols + c - 1];
+}
+void run_shifts(int rows, int cols) {
+  float* a = IN(float, rows * cols);
+  shifts<<<cover(rows, 64), 64>>>(a, a, rows, cols);
+}
+
+// refused: for more than its thread's number
+__global__ void marks_its_thread(float* a, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  for (int c = 0; c < cols; ++c) a[row * cols + c] = threadIdx.x;
+}
+void run_marks_its_thread(int rows, int cols) { marks_its_thread<<<cover(rows, 32), 32>>>(IN(float, rows * cols), rows, cols); }
+
+int main(int, char** argv) {
+  SIZES;
+  run_doubles(m, k), run_normalizes(m, k), run_multiplies(m, k), run_sums_into_memory(m, k, n), run_prefix_sums(m, k);
+  run_declares_first(m, k), run_finds_the_top(m, k), run_differences(m, k), run_shifts(m, k), run_marks_its_thread(m, k);
+}

@@ -1,0 +1,9 @@
+//! The quick fixes: kernels are run in the simulator before and after each, and must give the same results.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cases;
+mod random;
+mod simulator;
+mod text;

@@ -1,0 +1,54 @@
+//! Runs a CUDA program on the CPU, and compares two versions of it.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Project, tool};
+
+/// Gives each program `IN(type, count)`, and declares the sizes `m`, `n` and `k` of a run.
+pub const HEADER: (&str, &str) = ("case.h", include_str!("cases/case.h"));
+
+fn simulate(program: &Path, runs: &[&str]) -> Vec<Value> {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/simulator/warpsim.py");
+    let output = Command::new("python3").arg(script).arg(program).args(runs).output().unwrap();
+    let text = std::fs::read_to_string(program).unwrap();
+    assert!(output.status.success(), "{}\n{text}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn traffic(run: &Value, space: &str) -> f64 {
+    let accesses = run["accesses"].as_array().unwrap().iter().filter(|access| access["space"] == space);
+    accesses.map(|access| access["requests"].as_f64().unwrap() * access["per_request"].as_f64().unwrap()).sum()
+}
+
+/// The fixed file must leave every buffer as the original does, with no fault. Its first run must have less traffic in
+/// `space`, where one is given.
+pub fn assert_same_results(project: &Project, [original, fixed]: [&str; 2], runs: &[&str], space: Option<&str>) {
+    if !cfg!(target_os = "linux") || tool("g++").is_none() || tool("python3").is_none() {
+        return;
+    }
+    let [before, after] = [original, fixed].map(|name| simulate(&project.path(name), runs));
+    let text = project.read(fixed);
+    for ((sizes, old), new) in runs.iter().zip(&before).zip(&after) {
+        let line = |fault: &Value| fault["line"].as_u64().and_then(|line| text.lines().nth(line as usize - 1));
+        let faults: Vec<_> = new["faults"].as_array().unwrap().iter().map(|fault| (fault, line(fault))).collect();
+        assert!(faults.is_empty(), "with sizes {sizes}: {faults:?}");
+        // Each allocation prints the name of the function that makes it.
+        let buffers = old["buffers"].as_array().unwrap().iter().zip(new["buffers"].as_array().unwrap());
+        let owners = old["stdout"].as_str().unwrap().lines().zip(buffers);
+        let changed: Vec<_> = owners.filter(|(_, (old, new))| old != new).map(|(owner, _)| owner).collect();
+        assert!(changed.is_empty(), "with sizes {sizes}, the results of {changed:?} changed:\n{text}");
+        assert_eq!(old["stdout"], new["stdout"]);
+    }
+    if let Some(space) = space {
+        assert!(traffic(&after[0], space) < traffic(&before[0], space), "{space} traffic did not fall");
+    }
+}
+
+pub fn assert_compiles(project: &Project, name: &str) {
+    let Some(nvcc) = tool("nvcc") else { return };
+    let output = Command::new(nvcc).args(["-w", "-ptx", name]).current_dir(project.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
