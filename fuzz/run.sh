@@ -7,6 +7,8 @@ target=$1 seconds=${2:-900}
 fuzz=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 corpus=$fuzz/corpus/$target
 mkdir -p "$corpus"
+# The same versions of dependencies as the product has.
+cp "$fuzz/../Cargo.lock" "$fuzz"
 cp "$fuzz"/../examples/*.cu "$fuzz"/../editors/tests/fixtures/* "$corpus"
 if [[ $target == ptx ]] && command -v nvcc >/dev/null; then
   for example in "$fuzz"/../examples/*.cu; do
