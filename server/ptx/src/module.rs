@@ -47,8 +47,6 @@ pub struct Function {
     pub max_threads: Option<u32>,
     /// From `.minnctapersm`.
     pub min_blocks: Option<u32>,
-    /// From `.maxnreg`.
-    pub max_registers: Option<u32>,
     pub(crate) parameters: Vec<SymbolId>,
     pub(crate) results: Vec<SymbolId>,
     pub(crate) instructions: Vec<Instruction>,
@@ -250,6 +248,15 @@ impl Instruction {
     pub fn access_bytes(&self) -> u32 {
         let vector = self.suffixes().find_map(|word| word.strip_prefix('v')?.parse::<u8>().ok()).unwrap_or(1);
         u32::from(vector) * u32::from(self.scalars().next().map_or(0, Scalar::bytes))
+    }
+
+    /// The bytes that one lane's `cp.async` moves from global to shared memory.
+    pub fn copied_bytes(&self) -> Option<u32> {
+        let is_copy = self.opcode.starts_with("cp.async.ca.") || self.opcode.starts_with("cp.async.cg.");
+        match self.operands.get(2) {
+            Some(&Operand::Int(bytes @ (4 | 8 | 16))) if is_copy => Some(bytes as u32),
+            _ => None,
+        }
     }
 
     /// The registers that it sets.

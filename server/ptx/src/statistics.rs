@@ -60,6 +60,10 @@ impl Module {
 impl Statistics {
     fn add_instruction(&mut self, instruction: &Instruction) {
         self.instructions += 1;
+        if let Some(bytes) = instruction.copied_bytes().map(u64::from) {
+            (self.global.loads, self.global.load_bytes) = (self.global.loads + 1, self.global.load_bytes + bytes);
+            (self.shared.stores, self.shared.store_bytes) = (self.shared.stores + 1, self.shared.store_bytes + bytes);
+        }
         let traffic = match instruction.space() {
             Some(Space::Global) => &mut self.global,
             Some(Space::Shared) => &mut self.shared,

@@ -161,6 +161,11 @@ impl<'a> Cells<'a> {
                 let loads_wide = base.is_some() && instruction.scalars().any(|scalar| scalar.bytes() == 8);
                 possible.extend(results.filter(|_| loads_wide));
                 used.extend(base);
+                if let (Some(_), Some(Operand::Address(from, _))) =
+                    (instruction.copied_bytes(), instruction.operands.get(1))
+                {
+                    used.extend(Cell::of(from));
+                }
             }
             instruction
                 .operands

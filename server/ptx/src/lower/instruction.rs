@@ -107,6 +107,9 @@ impl<'a> Lowering<'a> {
             "ld" | "ldu" => self.load_instruction(instruction),
             "st" => self.store_instruction(instruction),
             "atom" | "red" => self.atomic(instruction),
+            "cp" => {
+                self.asynchronous_load(instruction).map(|load| [vec![load], self.approximate(instruction)].concat())
+            }
             "call" => self.call(instruction),
             "setp" => self.comparison(instruction).map(|tests| self.set_all(instruction.results(), tests.into())),
             "shfl" => self.shuffle(instruction),

@@ -69,7 +69,7 @@ impl Module {
             name: signature.name.into(),
             name_span: lowering.span_of(&entry.name_bytes),
             span: lowering.span_of(&entry.bytes),
-            attributes: Vec::new(),
+            attributes: vec![".entry".into()],
             parameters: parameters
                 .map(|each| Parameter { name: each.name.clone(), ty: each.spelling.clone() })
                 .collect(),

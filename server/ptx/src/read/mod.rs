@@ -116,7 +116,6 @@ impl<'a> Reader<'a> {
                 ".reqntid" => function.required_block = Some(numbers),
                 ".maxntid" => function.max_threads = Some(numbers.into_iter().fold(1, u32::saturating_mul)),
                 ".minnctapersm" => function.min_blocks = Some(numbers[0]),
-                ".maxnreg" => function.max_registers = Some(numbers[0]),
                 _ => {}
             }
         }

@@ -4,48 +4,38 @@ use rustc_hash::FxHashMap;
 use warplens_ir::Unroll;
 
 use crate::facts::{AccessKind, Space};
-use crate::trace::{AccessEvent, Event, EventKind, LoopTrace, Trace};
+use crate::trace::{AccessEvent, Carried, Event, EventKind, LoopTrace, Recurrence, Trace};
 
 /// A loop of constant length up to this is unrolled whole without being asked.
 const UNROLLED_TRIPS: i64 = 64;
 /// The copies that the compiler makes of the body of any other innermost loop.
 const PARTIAL_UNROLL: f64 = 4.0;
 
-/// Words that are loaded in the busiest stretch of code with no barrier or real loop in it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Schedule {
+    /// Words loaded from global memory in the busiest stretch of code with no barrier or real loop in it.
     pub global: f64,
+    /// The same for shared and constant memory.
     pub shared: f64,
-    pub stored: f64,
     /// The deepest nest of loops that stay loops.
-    pub depth: f64,
-    pub looped: f64,
-    pub accesses: f64,
+    pub depth: usize,
 }
 
 pub(super) fn schedule(trace: &Trace) -> Schedule {
-    let mut stretches: FxHashMap<(Option<u32>, u32), [f64; 3]> = FxHashMap::default();
+    let mut stretches: FxHashMap<(Option<u32>, u32, bool), f64> = FxHashMap::default();
     let (mut barriers, mut most) = (0, Schedule::default());
     let copies: Vec<f64> = trace.loops.iter().map(|repeat| copies(repeat, trace)).collect();
     for event in &trace.events {
         barriers += u32::from(matches!(event.kind, EventKind::Barrier(_)));
-        let kept = event.context.loops.iter().filter(|&&id| whole_trips(&trace.loops[id as usize]).is_none());
-        most.depth = most.depth.max(kept.clone().count() as f64);
-        let Some(access) = event.access() else { continue };
-        let stretch = stretches.entry((kept.clone().next_back().copied(), barriers)).or_default();
-        let words = access.size().div_ceil(4) as f64 * repeats(event, access, trace, &copies);
-        let at = match (trace.buffer(access).space, access.kind) {
-            (Space::Global, AccessKind::Load) => 0,
-            (_, AccessKind::Load) => 1,
-            _ => 2,
-        };
-        stretch[at] += words;
-        most.accesses += 1.0;
-        if at == 0 && kept.count() > 0 {
-            most.looped = most.looped.max(stretch[0]);
-        }
-        (most.global, most.shared, most.stored) =
-            (most.global.max(stretch[0]), most.shared.max(stretch[1]), most.stored.max(stretch[2]));
+        let mut kept =
+            event.context.loops.iter().copied().filter(|&id| whole_trips(&trace.loops[id as usize]).is_none());
+        most.depth = most.depth.max(kept.clone().count());
+        let Some(load) = event.access().filter(|access| access.kind == AccessKind::Load) else { continue };
+        let is_global = trace.buffer(load).space == Space::Global;
+        let words = stretches.entry((kept.next_back(), barriers, is_global)).or_default();
+        *words += load.size().div_ceil(4) as f64 * repeats(event, load, trace, &copies);
+        let most = if is_global { &mut most.global } else { &mut most.shared };
+        *most = most.max(*words);
     }
     most
 }
@@ -65,16 +55,16 @@ fn copies(repeat: &LoopTrace, trace: &Trace) -> f64 {
         EventKind::Loop(inner) => whole_trips(&trace.loops[inner as usize]).is_some(),
         _ => true,
     };
-    // The compiler must divide to count the rounds of a loop whose step it cannot see, and mostly does not.
+    // A loop that strides by the block or the grid is mostly left alone.
+    let counts_up = |carried: &Carried| match carried.recurrence {
+        Recurrence::Induction { step, .. } => trace.arena.as_int(step).is_some_and(|step| step.unsigned_abs() < 32),
+        _ => false,
+    };
+    let is_innermost = || trace.events.get(repeat.events.clone()).is_some_and(|body| body.iter().all(is_simple));
     match (whole_trips(repeat), repeat.unroll) {
         (Some(trips), _) => trips as f64,
         (None, Unroll::By(factor)) => factor.into(),
-        _ if repeat.trips.is_some()
-            && trace.events.get(repeat.events.clone()).is_some_and(|body| body.iter().all(is_simple)) =>
-        {
-            let step = repeat.carried.iter().any(|each| matches!(each.recurrence, crate::trace::Recurrence::Induction { step, .. } if trace.arena.as_int(step).is_some_and(|step| step.abs() < 32)));
-            if step { PARTIAL_UNROLL } else { 1.0 }
-        }
+        _ if repeat.trips.is_some() && repeat.carried.iter().any(counts_up) && is_innermost() => PARTIAL_UNROLL,
         _ => 1.0,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use warplens_engine::report::AccessReport;
-use warplens_engine::{Analysis, Diagnostic, Run};
+use warplens_engine::{Analysis, Diagnostic, Run, paths};
 use warplens_gpu::Step;
 
 use super::markup::{Figures, Html, html};
@@ -31,11 +31,12 @@ pub(super) fn section(kernel: &Kernel, analysis: &Analysis, figures: &mut Figure
     let accesses = distinct(&kernel.report.accesses).into_iter().enumerate();
     let accesses: Html = accesses.map(|(rank, each)| detail(each, rank, run, analysis, figures)).collect();
     html!(
-        "<section class='kernel' id='kernel-{}'><h2><span class='number'>{}</span> <code>{}</code> <small>{}</small></h2>\n\
+        "<section class='kernel' id='kernel-{}'><h2><span class='number'>{}</span> <code>{}</code> <small>{}, {}</small></h2>\n\
          <dl>{}</dl>\n{}<div class='curves'>{}</div>\n{}</section>\n",
         kernel.number,
         kernel.number,
         kernel.report.instance,
+        paths::display(run.name.path()),
         source::link(&run.name, run, analysis),
         rows.map(row).collect::<Html>(),
         kernel.findings(analysis).into_iter().map(noted).collect::<Html>(),

@@ -45,7 +45,7 @@ pub fn render(analysis: &Analysis) -> String {
          <meta name='viewport' content='width=device-width, initial-scale=1'>\
          <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'\">\
          <title>warplens: {}</title><style>\n{}</style></head>\n\
-         <body><header><h1>{}</h1><p>{}</p></header>\n<main>{}{}{}{}{}</main>\n\
+         <body><header><h1>warplens: {}</h1><p>{}</p></header>\n<main>{}{}{}{}{}</main>\n\
          <footer>Worked out from the code by warplens {}, with no GPU. Costs are counts, not times.</footer>{}</body></html>\n",
         subject(&analysis.files),
         Html::fixed(include_str!("page.css")),

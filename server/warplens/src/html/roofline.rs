@@ -27,11 +27,22 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
     let own: Vec<&Kernel> = kernels.iter().filter(|kernel| kernel.report.run.gpu() == gpu).collect();
     let marks: Vec<Mark> = own.iter().filter_map(|kernel| Mark::new(kernel, bandwidth)).collect();
     let plot = axes(&marks, peak, bandwidth);
-    let roof = |class, name: &str, peak: f64, lift: f64| {
+    // The legend stands in the corner under the roof, where no kernel can be.
+    let roof = |class, name: &str, peak: f64, row: f64| {
         let ([left, right], ridge) = (plot.x.range, peak / bandwidth);
         let line = plot.line(class, [(left, left * bandwidth), (ridge, peak), (right, peak)]);
-        let label = format!("{name} {} GFLOP/s, ridge at {}", figure(peak), figure(ridge));
-        html!("{}<text class='end' x='{}' y='{}'>{}</text>", line, plot.x(right) - 4.0, plot.y(peak) - lift, label)
+        let (x, y) = (plot.x(right) - 40.0, plot.y(plot.y.range[0]) - 18.0 * row);
+        let label = format!("{name}: {} GFLOP/s, ridge at {}", figure(peak), figure(ridge));
+        html!(
+            "{}<path class='{}' d='M{} {}h28'/><text class='end' x='{}' y='{}'>{}</text>",
+            line,
+            class,
+            x,
+            y,
+            x - 8.0,
+            y + 4.0,
+            label
+        )
     };
     let left_out = Some(own.len() - marks.len()).filter(|&number| number > 0);
     let left_out =
@@ -46,8 +57,8 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
         SIZE[0],
         SIZE[1],
         plot.frame(),
-        gpu.fp64_gflops.map(|peak| roof("roof double", "FP64", peak, -14.0)),
-        roof("roof", "FP32", peak, 8.0),
+        gpu.fp64_gflops.map(|peak| roof("roof double", "FP64", peak, 1.0)),
+        roof("roof", "FP32", peak, 2.0),
         draw(&marks, &plot),
         figure(bandwidth),
         left_out,

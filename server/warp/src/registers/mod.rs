@@ -1,0 +1,80 @@
+//! Estimates the registers of a thread, from the values that are live at once and what the compiler adds to them.
+
+mod liveness;
+mod schedule;
+
+use warplens_gpu::Gpu;
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Intrinsic, Kernel, MathOp, Type};
+
+use crate::facts::{Array, Registers};
+use crate::trace::Trace;
+use liveness::{Liveness, Pressure};
+use schedule::Schedule;
+
+/// With more than this, a multiprocessor loses warps. ptxas reorders code to stay within it when it is near.
+const FULL_OCCUPANCY: u32 = 32;
+const NEAR_FULL: u32 = 39;
+/// The range, as shares of the estimate.
+const SPREAD: [f64; 2] = [0.62, 1.55];
+const FEWEST: f64 = 6.0;
+
+pub fn estimate(kernel: &Kernel, trace: &Trace, arrays: &[Array], gpu: &Gpu) -> Registers {
+    let live = Liveness::peak(&kernel.program, arrays.iter().map(|array| array.variable));
+    let model = if kernel.attributes.iter().any(|each| &**each == ".entry") { of_ptx } else { of_source };
+    let wanted = model(live, schedule::schedule(trace), Routines::of(kernel, trace)).max(FEWEST);
+
+    let budget = kernel.launch_bounds.map(|bounds| gpu.register_budget(bounds.max_threads, bounds.min_blocks));
+    let most = budget.unwrap_or(gpu.arch.max_registers_per_thread);
+    let count = (wanted.round() as u32).min(most);
+    let low = (f64::from(count) * SPREAD[0]).ceil() as u32;
+    let high = ((f64::from(count) * SPREAD[1]) as u32).min(most);
+    let count = if count <= NEAR_FULL { count.min(FULL_OCCUPANCY) } else { count };
+    Registers { count, range: [low, high], in_arrays: live.arrays as u32 }
+}
+
+/// The weights here and in [`of_ptx`] are fitted to ptxas. `docs/hardware.md` gives the method and the error.
+fn of_source(live: Pressure, schedule: Schedule, routines: Routines) -> f64 {
+    let values = 0.73 * live.scalars as f64 + 0.95 * live.arrays.min(256) as f64;
+    // Each loop adds addresses and bounds that the source does not name.
+    let loops = 6.0 * schedule.depth.min(3) as f64;
+    let in_flight = 1.05 * (1.0 + schedule.global).log2();
+    8.8 + values + loops + in_flight + 2.5 * f64::from(routines.short) + 5.0 * f64::from(routines.long)
+}
+
+/// PTX is already unrolled, and names its addresses. Its arrays are in memory.
+fn of_ptx(live: Pressure, schedule: Schedule, routines: Routines) -> f64 {
+    let in_flight = 3.1 * (schedule.global + schedule.shared).min(256.0).sqrt();
+    4.0 + 0.49 * live.scalars as f64 + in_flight + 1.5 * f64::from(routines.short) + 0.8 * f64::from(routines.long)
+}
+
+/// Operations that become a sequence of instructions with temporaries of its own.
+#[derive(Clone, Copy, Default)]
+struct Routines {
+    /// A 32-bit division, or a function such as `expf`.
+    short: bool,
+    /// A 64-bit division, a function of doubles, or one that first reduces its argument, as `sinf` does.
+    long: bool,
+}
+
+impl Routines {
+    fn of(kernel: &Kernel, trace: &Trace) -> Routines {
+        let mut routines = Routines::default();
+        for function in trace.functions.iter().map(|&id| kernel.program.function(id)) {
+            visit::stmt(&function.body, &mut |node| {
+                let Node::Expr(Expr { kind, ty, .. }) = node else { return };
+                let is_long = match kind {
+                    ExprKind::Intrinsic(Intrinsic::Math(MathOp::Heavy(name)), _) => {
+                        *ty == Type::DOUBLE || matches!(&**name, "sin" | "cos" | "tan" | "sincos" | "pow")
+                    }
+                    ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if by.as_int().is_none() => {
+                        ty.size() == Some(8)
+                    }
+                    _ => return,
+                };
+                *(if is_long { &mut routines.long } else { &mut routines.short }) = true;
+            });
+        }
+        routines
+    }
+}
