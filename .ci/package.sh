@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs warplens in each way that users can, outside the checkout, and runs the main job with each copy.
+# Only the first is optimised: the others differ in which files they are given, which any build shows.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -65,7 +66,7 @@ cargo install --quiet --debug --root crate --path "$program" "${patches[@]}"
 main_job "$scratch/crate/bin/warplens"
 
 echo "== wheel, built from the source distribution"
-(cd "$checkout" && maturin build --quiet --release --sdist --out "$scratch/wheels")
+(cd "$checkout" && maturin build --quiet --sdist --out "$scratch/wheels")
 python3 -m venv wheel
 wheel/bin/pip install --quiet --no-index wheels/*.whl
 main_job "$scratch/wheel/bin/warplens"
@@ -74,4 +75,5 @@ echo "== pre-commit hook"
 git clone --quiet "$checkout" hooks
 enter_new_project
 git add matmul.cu
-expect 1 tiling-opportunity env PRE_COMMIT_HOME="$scratch/pre-commit" pre-commit try-repo "$scratch/hooks" --all-files
+export PRE_COMMIT_HOME=$scratch/pre-commit MATURIN_PEP517_ARGS="--profile dev"
+expect 1 tiling-opportunity pre-commit try-repo "$scratch/hooks" --all-files

@@ -134,5 +134,10 @@ pub fn run(command: &mut Command) -> String {
 /// Like `support::tool`, for what is not a program.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("WARPLENS_REQUIRE_TOOLS").is_none(), "{reason}");
-    writeln!(std::io::stderr(), "skipped: {reason}").ok();
+    say(&format!("skipped: {reason}"));
+}
+
+/// The test runner hides what `eprintln!` prints.
+pub fn say(line: &str) {
+    writeln!(std::io::stderr(), "{line}").ok();
 }

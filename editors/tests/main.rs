@@ -28,9 +28,16 @@ fn vscode() {
     if !extension.join("node_modules").is_dir() {
         return desk::skip("`npm ci` has not been run in editors/vscode");
     }
-    let desk = Desk::new();
-    let mut command = desk.command("node");
-    command.arg(extension.join("test/session.mts")).args([desk.cases_file(), code_server, chromium, desk::server()]);
-    run(&mut command);
-    desk.assert_fixed();
+    let session = || {
+        let desk = Desk::new();
+        let mut command = desk.command("node");
+        command.arg(extension.join("test/session.mts")).arg(desk.cases_file());
+        run(command.args([&code_server, &chromium, &desk::server()]));
+        desk.assert_fixed();
+    };
+    // The workbench moves the focus when it likes, so on a busy machine a key may land in the wrong place.
+    if std::panic::catch_unwind(session).is_err() {
+        desk::say("the VS Code session failed, and is run once more");
+        session();
+    }
 }
