@@ -150,6 +150,10 @@ impl Lowerer<'_> {
             Operation::Shuffle { broadcast } if count >= 2 => {
                 self.with_mask(call.name.ends_with("_sync"), Intrinsic::Shuffle { broadcast }, arguments, None, span)
             }
+            // On AMD's GPUs a ballot has 64 bits, whatever the width of a wavefront.
+            Operation::Collective(_) if count >= 1 && self.world.is_amd && call.name.starts_with("__ballot") => {
+                self.with_mask(count > 1, Intrinsic::Collective(Scope::Warp), arguments, Some(Ty::SIZE), span)
+            }
             Operation::Collective(result) if count >= 1 => self.with_mask(
                 call.name.ends_with("_sync"),
                 Intrinsic::Collective(Scope::Warp),

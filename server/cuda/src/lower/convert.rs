@@ -125,7 +125,7 @@ impl Lowerer<'_> {
                 Value { ty: Ty::clone(target), ..value }
             }
             // A typedef from a missing header most likely changes nothing that matters.
-            Kind::Unknown(missing) if !missing.library && value.ty.is_scalar() => {
+            Kind::Unknown(missing) if !missing.library && value.suggests_type() => {
                 let ty = value.ty.decayed();
                 Value::computed(self.rvalue(value), ty)
             }

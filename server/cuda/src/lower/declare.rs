@@ -36,6 +36,10 @@ impl Lowerer<'_> {
 
     pub(super) fn declare(&mut self, declared: &Declared, env: &mut Env, span: Span, out: &mut Vec<ir::Stmt>) {
         *env = match declared {
+            // A table that is static lies in memory, not in each thread's registers.
+            Declared::Variable(variable) if is_static_table(variable) => {
+                env.bind(variable.name, self.static_variable(variable, env))
+            }
             Declared::Variable(variable) => {
                 let (ty, construction) = self.type_and_value(variable, env);
                 self.declare_variable(variable, ty, construction, env, span, out)
@@ -105,10 +109,7 @@ impl Lowerer<'_> {
                 )
                 .into()
             }
-            // A type from a missing header is most likely that of the number or the lambda that it is given.
-            (Kind::Unknown(missing), _)
-                if !missing.library && (value.ty.is_scalar() || matches!(value.ty.kind, Kind::Callable(_))) =>
-            {
+            (Kind::Unknown(missing), _) if !missing.library && value.suggests_type() => {
                 value.ty.decayed().qualified(ty.constant, false)
             }
             _ => ty,
@@ -177,8 +178,7 @@ impl Lowerer<'_> {
                     None if variable.specifiers.has(Specifiers::CONSTEXPR) && ty.is_integer() => {
                         entity = Some(self.as_constant(Value::computed(value.clone(), ty.clone()), variable.name));
                     }
-                    None if !is_literal(&value) => self.inputs.extend([id]),
-                    None => {}
+                    None => self.note_input(id, &value),
                 }
                 declare(Some(value));
             }
@@ -192,6 +192,12 @@ impl Lowerer<'_> {
         }
         let scope = env.bind(variable.name, entity.unwrap_or_else(|| self.local_entity(variable.name, id, ty.clone())));
         self.bind_parts(variable, scope, span, out)
+    }
+
+    /// A variable that starts at a literal may be there for a call to fill. In host code only a zero suggests that.
+    pub(super) fn note_input(&mut self, id: VarId, value: &ir::Expr) {
+        let is_placeholder = if self.mode == Mode::Host { value.as_int() == Some(0) } else { is_literal(value) };
+        self.inputs.extend((!is_placeholder).then_some(id));
     }
 
     /// The last two statements declare and construct it.
@@ -295,6 +301,13 @@ impl Lowerer<'_> {
         self.variables[id.0 as usize].initializer = constant;
         self.local_entity(variable.name, id, ty)
     }
+}
+
+fn is_static_table(variable: &ast::Variable) -> bool {
+    let specifiers = variable.specifiers;
+    matches!(variable.ty, TypeExpr::Array(..))
+        && specifiers.has(Specifiers::STATIC)
+        && !specifiers.has(Specifiers::SHARED)
 }
 
 fn is_literal(value: &ir::Expr) -> bool {

@@ -68,8 +68,7 @@ impl Lowerer<'_> {
 
     /// A call that cannot be followed. A lambda among its arguments may still launch.
     pub(super) fn not_called(&mut self, reason: String, arguments: Vec<Value>, span: Span) -> Value {
-        let by_value = self.mode == Mode::Host;
-        let operands = arguments.into_iter().map(|argument| self.escape(argument, false, by_value)).collect();
+        let operands = arguments.into_iter().map(|argument| self.escape(argument, false, false)).collect();
         self.make(ExprKind::Unknown(reason.into(), operands), Ty::unknown(sym!("a value")), span)
     }
 

@@ -212,6 +212,16 @@ impl Lowerer<'_> {
             {
                 self.on_pointers(op, left, right, span)
             }
+            // `stream >> n`
+            Some(BinaryOp::Shr)
+                if self.mode == Mode::Host
+                    && left.ty.missing().is_some()
+                    && matches!(right.form, Form::Place(_))
+                    && !right.ty.constant =>
+            {
+                let target = Value::computed(self.address(right), Ty::VOID.pointer());
+                self.unknown("a value may be read from a stream", vec![left, target], span)
+            }
             Some(op) if self.is_computable(&left, &right) => self.arithmetic(op, left, right, span),
             _ if left.ty.is_arithmetic() => self.on_unknown(right, operator, vec![left], span),
             _ => self.on_unknown(left, operator, vec![right], span),
@@ -286,6 +296,7 @@ impl Lowerer<'_> {
         }
         let Form::Place(place) = target.form else { return self.on_unknown(target, "=", vec![value], span) };
         let value = self.convert(value, &target.ty.unqualified());
+        place.variable().into_iter().for_each(|id| self.note_input(id, &value));
         self.make(ExprKind::Assign(Box::new(place), Box::new(value)), target.ty.unqualified(), span)
     }
 

@@ -48,6 +48,13 @@ impl Value {
         }
     }
 
+    /// Whether a type from a missing header that is given this value is most likely its type. An index or a lambda
+    /// says so. A zero may be converted to anything, and the precision of a real number must not be guessed.
+    pub fn suggests_type(&self) -> bool {
+        (self.ty.is_scalar() && !self.ty.is_float() && !self.is_null_literal())
+            || matches!(self.ty.kind, Kind::Callable(_))
+    }
+
     pub fn is_null_literal(&self) -> bool {
         matches!(&self.form, Form::Computed(expr) if expr.as_int() == Some(0))
     }

@@ -169,6 +169,7 @@ impl Masker<'_> {
                         "aligned" | "align" => self.hide(as_word("__align__"), inner()),
                         "launch_bounds" => self.hide(as_word("__launch_bounds__"), inner()),
                         "packed" => self.hide(as_word("packed"), &[]),
+                        "ext_vector_type" | "vector_size" => self.hide(as_word("vector_size"), &[]),
                         space @ ("global" | "device" | "shared" | "constant") => {
                             self.hide(as_word(&format!("__{space}__")), &[])
                         }

@@ -89,6 +89,12 @@ fn only_the_outermost_functions_are_entries() {
 }
 
 #[test]
+fn unknown_code_may_fill_a_variable_that_has_no_value_yet() {
+    let body = "int n = 0, m, threads = 64, rows = 8; parse(n, m, threads); std::cin >> rows; k<<<n, threads>>>(0);";
+    check_host(&format!("{KERNEL}void run() {{ {body} }}"), &["(&n, &m, threads)", "($std::cin, &rows)"]);
+}
+
+#[test]
 fn the_runtime_is_built_in() {
     let body = "float* d; cudaMalloc((void**)&d, 8); hipMemcpyAsync(d, 0, 8, hipMemcpyHostToDevice); k<<<1, 1>>>(d);";
     check_host(

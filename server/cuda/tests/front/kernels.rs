@@ -184,6 +184,24 @@ fn what_is_not_understood_is_listed_with_its_place() {
 }
 
 #[test]
+fn a_type_from_a_missing_header_is_guessed_only_for_an_index() {
+    check_body(
+        "",
+        "index_t i = threadIdx.x; real r = 0.1; a[i] = r * a[0];",
+        &["u32 i = threadIdx.x; opaque r = opaque(0.1);", "(f32(r) * "],
+    );
+    let vector =
+        unit("typedef float wide __attribute__((ext_vector_type(4)));\n__global__ void k(wide* a) { a[1] = a[2]; }");
+    assert!(!lowered(&vector)[0].skipped.is_empty());
+}
+
+#[test]
+fn a_static_table_is_not_local() {
+    let kernel = &lowered(&unit("__global__ void k(int* p) { static const int table[] = {1, 2}; *p = table[*p]; }"))[0];
+    assert_eq!(kernel.program.variables[1].storage, warplens_ir::Storage::Global);
+}
+
+#[test]
 fn a_kernel_is_described() {
     let text = "#define REAL float\ntemplate <class T, int N = 64>\nstatic __global__ void __launch_bounds__(N * 2, 3) k(const T* __restrict__ in, REAL* const out) {}";
     let unit = unit(text);

@@ -38,6 +38,18 @@ impl Converter<'_> {
                 let templates = [templates, &[self.template(node.get("parameters"))]].concat();
                 node.all("").flat_map(|inner| self.declaration(inner, &templates)).collect()
             }
+            // The compiler's own vector types are not modelled, and must not pass for their elements.
+            "alias_declaration" | "type_definition"
+                if self.masked(node.first, node.last).any(|masked| masked.word.is("vector_size")) =>
+            {
+                let name = self.declared_name(node.get("name").or(node.get("declarator"))).0;
+                vec![Declared::Alias(Arc::new(Alias {
+                    id: unique(),
+                    name,
+                    ty: TypeExpr::Named(Path::simple(sym!("a compiler's vector"), self.span(node))),
+                    template,
+                }))]
+            }
             "alias_declaration" => {
                 let ty = node
                     .get("type")
