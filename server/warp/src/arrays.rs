@@ -15,7 +15,8 @@ const UNROLLED_TRIPS: i64 = 256;
 
 /// Static shared variables that are used, laid out one after another. The compiler drops the others.
 pub fn static_shared(kernel: &Kernel, trace: &Trace, arrays: &[Array]) -> u64 {
-    let used = arrays.iter().filter(|array| array.space == Space::Shared && (array.read || trace.inexact));
+    let written = |array: &Array| trace.accesses().any(|found| trace.buffer(found.2).variable == Some(array.variable));
+    let used = arrays.iter().filter(|array| array.space == Space::Shared && (array.read || written(array)));
     used.map(|array| kernel.program.variable(array.variable))
         .filter(|variable| variable.storage == Storage::Shared)
         .fold(0u64, |end, variable| {

@@ -1,6 +1,6 @@
 //! Finds double arithmetic that only unsuffixed literals cause.
 //!
-//! It looks for a result that is narrowed from `double` and computed from nothing but literals and values that were
+//! It looks for a result that is narrowed from `double` or compared, and is computed from nothing but literals and values that were
 //! widened without being asked. A `double` variable or a written cast shows that the precision is wanted.
 
 use warplens_base::Span;
@@ -26,12 +26,13 @@ pub fn promotions(kernel: &Kernel, trace: &Trace) -> Vec<Promotion> {
         trace.functions.iter().map(|&id| kernel.program.function(id)).filter(|function| !function.span.is_built_in())
     {
         visit::stmt(&function.body, &mut |node| {
-            let Node::Expr(Expr { kind: ExprKind::Cast(inner), ty, .. }) = node else { return };
-            if inner.ty != Type::DOUBLE || *ty == Type::DOUBLE {
-                return;
-            }
+            let Node::Expr(Expr { kind, ty, .. }) = node else { return };
             let mut tree = Tree::default();
-            tree.add(inner);
+            match kind {
+                ExprKind::Cast(inner) if inner.ty == Type::DOUBLE && *ty != Type::DOUBLE => tree.add(inner),
+                ExprKind::Binary(_, a, b) if a.ty == Type::DOUBLE && *ty == Type::Bool => tree.add(a) & tree.add(b),
+                _ => return,
+            };
             // The compiler narrows a single operation whose literal a float holds exactly.
             let exact = tree.literals.iter().all(|literal| f64::from(literal.1 as f32) == literal.1);
             let narrowed = tree.operations == 1 && exact && !tree.calls && tree.has_float && ty.is_float();

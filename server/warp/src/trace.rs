@@ -52,6 +52,8 @@ pub struct Buffer {
     pub allocation: Option<u32>,
     /// Its address reached code that is not understood.
     pub escaped: bool,
+    /// An opaque library gave the pointer, so not even its kind of memory is known.
+    pub opaque: bool,
     pub(crate) version: u32,
 }
 
@@ -156,6 +158,8 @@ pub struct LoopTrace {
     pub most_trips: Option<i64>,
     /// When a thread leaves by `break` or `return` in the current round.
     pub early_exit: Sym,
+    /// Each `break`, with the condition under which a thread takes it in the current round.
+    pub breaks: Vec<(Sym, Span)>,
     /// The loop's events, after its own [`EventKind::Loop`].
     pub events: std::ops::Range<usize>,
     /// What it changes among the variables declared outside its body.
@@ -167,7 +171,8 @@ pub struct LoopTrace {
 #[derive(Clone, Debug)]
 pub struct Carried {
     pub variable: VarId,
-    /// Its value at the start of a round.
+    /// Its value before the loop, and at the start of a round.
+    pub start: Sym,
     pub value: Sym,
     pub recurrence: Recurrence,
 }

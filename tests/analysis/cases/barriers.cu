@@ -57,3 +57,26 @@ void run(float* a, int n, int mode) {
   leaves_owing<<<blocks, 128>>>(a, n);
   leaves_paid_up<<<blocks, 128>>>(a, n);
 }
+
+__global__ void leaves_loop_on_data(float* a, int n) {
+  float v = a[threadIdx.x];
+  while (v > 1.0f) {
+    v *= 0.5f;
+    __syncthreads();  //! error: divergent-barrier
+  }
+  for (int k = 0; k < n; ++k) {
+    __syncthreads();  //! error: divergent-barrier
+    if (a[k * 128 + threadIdx.x] < 0.0f) break;
+  }
+}
+
+// The assertion rules out a block at the edge.
+__global__ void asserted(float* a, int n) {
+  for (int k = threadIdx.x; k < n; k += blockDim.x) __syncthreads();
+}
+
+void run_more(float* a, int blocks, int n) {
+  leaves_loop_on_data<<<blocks, 128>>>(a, n);
+  assert(n % 256 == 0);
+  asserted<<<blocks, 128>>>(a, n);
+}

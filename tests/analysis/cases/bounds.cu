@@ -9,7 +9,7 @@ __global__ void fixed(float* a, int n, int live) {
   v += s[min(t + 1, 127)];
   if (i < n) v += s[t + 1];  //! error: shared-out-of-bounds
   for (int k = 0; k <= 64; ++k) v += small[k];  //! error: shared-out-of-bounds
-  a[i] = v;
+  a[i] = v + s[i];  //! error: shared-out-of-bounds
 }
 
 __global__ void sized_in_elements(float* a, int n) {

@@ -23,6 +23,11 @@ void shapes(float* a, int n) {
   fill<<<8, 256>>>(a);  //! hint: small-grid
   fill<<<n, next_power(1500)>>>(a);  //! error: invalid-launch
   fill<<<dim3(1, 70000), 64>>>(a);  //! error: invalid-launch
+  fill<<<100 / 256, 256>>>(a);  //! error: invalid-launch
+  switch (n) {
+    case 8: fill<<<4096, n>>>(a); break;
+    case 64: fill<<<4096, n>>>(a);
+  }
   fill<<<n, n < 100 ? n : 1024>>>(a);
   narrow<<<n, 128>>>(a);  //! error: invalid-launch
   stage<<<n, 1024, 300000>>>(a);  //! error: invalid-launch

@@ -81,3 +81,31 @@ void run(float* a, int* b, int n, int m) {
   carved<<<n, 128, 4096>>>(a, n, m);
   lockstep<<<n, 128>>>(a);
 }
+
+__global__ void stop_flag(const float* a, int n) {
+  __shared__ int done;
+  for (int k = 0; k < n; ++k) {
+    if (threadIdx.x == 0) done = a[k] < 0.0f;  //! error: missing-barrier
+    __syncthreads();
+    if (done) break;
+  }
+}
+
+__global__ void cleared_by_leader(const float* a) {
+  __shared__ float total;
+  if (threadIdx.x == 0) total = 0.0f;
+  atomicAdd(&total, a[threadIdx.x]);  //! error: missing-barrier
+}
+
+// The mask works for a power of two, and no other size is ever passed.
+__global__ void masked_by_size(float* a, int size) {
+  __shared__ float s[256];
+  for (int k = 1; k < size; k *= 2) a[k] = 0.0f;
+  s[2 * threadIdx.x - (threadIdx.x & (size - 1))] = a[threadIdx.x];
+}
+
+void run_more(float* a, int n, int m) {
+  stop_flag<<<n, 128>>>(a, m);
+  cleared_by_leader<<<n, 128>>>(a);
+  masked_by_size<<<n, 128>>>(a, m);
+}

@@ -4,6 +4,7 @@ __global__ void literals(float* a, double* wide) {
   v *= 0.3;  //! warning: double-precision
   v = 0.5 * v + 0.25;  //! warning: double-precision
   v = sqrtf(v + 1e-5);  //! warning: double-precision
+  if (v * 0.1 > 1.0f) v = 1.0f;  //! warning: double-precision
   v = v * 0.5;
   v = v * sqrtf(2.0 / 3.14159);
   v = (double)v * 0.1;

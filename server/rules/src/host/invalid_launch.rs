@@ -27,9 +27,7 @@ pub fn check(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu) -> Option<Fi
     let known = subject.filter(|subject| !subject.kernel.guessed_arguments);
     let registers = known.and_then(|subject| subject.measured).map_or(0, |measured| measured.registers);
     let resources = Resources { registers, dynamic_shared, ..known.map(Subject::resources).unwrap_or_default() };
-    let mut errors = gpu.launch_errors(sides(&launch.shape.block), sides(&launch.shape.grid), &resources);
-    // A zero is more often a variable that unseen code fills in than a launch of nothing.
-    errors.retain(|error| !matches!(error, LaunchError::EmptyBlock { .. } | LaunchError::EmptyGrid { .. }));
+    let errors = gpu.launch_errors(sides(&launch.shape.block), sides(&launch.shape.grid), &resources);
     let name = &launch.kernel.name;
     if launch.speculative {
         return None;
@@ -37,6 +35,9 @@ pub fn check(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu) -> Option<Fi
     let finding = if let Some(error) = errors.first() {
         let suggestion = match error {
             LaunchError::GridAxis { .. } => "put the long side of the grid on x, or let each block loop",
+            LaunchError::EmptyBlock { .. } | LaunchError::EmptyGrid { .. } => {
+                "round the division up, or skip the launch"
+            }
             LaunchError::StaticShared { .. } => "use smaller tiles, or dynamic shared memory",
             LaunchError::Shared { .. } => "use smaller tiles",
             LaunchError::LaunchBounds { .. } => "use a smaller block, or raise `__launch_bounds__`",

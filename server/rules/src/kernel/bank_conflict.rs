@@ -39,12 +39,10 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             count(cost.ideal),
             spacing(access, cost),
         );
-        let finding = Finding::new(Rule::BankConflict, access.span, message)
-            .suggest(format!(
-                "pad the rows of `{}`, or let neighbouring threads use neighbouring elements",
-                access.array
-            ))
-            .cause(access.cause);
+        let finding = Finding::new(Rule::BankConflict, access.span, message).suggest(format!(
+            "pad the rows of `{}`, or let neighbouring threads use neighbouring elements",
+            access.array
+        ));
         let finding = match cost.merged_ratio {
             Some(ratio) if ratio < 2.0 => {
                 finding.severity(Severity::Hint).impact("none, if the compiler merges it with the accesses beside it")
@@ -53,6 +51,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                 .impact(format!("a {}-way conflict", count(cost.per_request / cost.ideal)))
                 .weight((cost.per_request - cost.ideal) * access.requests * f64::from(access.pieces) / 4.0),
         };
-        findings.push(through(finding, &access.calls));
+        let cause = 2 * access.cause + u32::from(finding.severity == Severity::Hint);
+        findings.push(through(finding.cause(cause), &access.calls));
     }
 }

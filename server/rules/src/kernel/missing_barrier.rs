@@ -40,7 +40,10 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             .suggest(format!("put `{barrier}` {place}"))
             .related(race.earlier.span, format!("the other thread {} it here", verb(race.earlier.kind)))
             .weight(DEFECT_WEIGHT);
-        let same_cause = |other: &Race| other.earlier.span == race.earlier.span || race.volatile && other.volatile;
+        let same_cause = |other: &Race| {
+            other.earlier.span == race.earlier.span
+                || race.within_warp && other.within_warp && race.array == other.array
+        };
         findings.push(through(finding.cause(races.iter().position(same_cause).unwrap_or(0) as u32), &race.later.calls));
     }
 }

@@ -66,6 +66,7 @@ fn through(finding: Finding, calls: &[Span]) -> Finding {
 fn spacing(access: &Access, cost: &Cost) -> String {
     let size = i64::from(access.bytes) * i64::from(access.pieces);
     let addresses: Vec<i64> = cost.picture.iter().flatten().copied().collect();
+    let size = if access.space == Space::Shared { size.max(4) } else { size };
     let adjacent = |a: &i64, b: &i64| b.wrapping_sub(*a).unsigned_abs() <= size as u64;
     let run = addresses.chunk_by(adjacent).map(<[i64]>::len).max().unwrap_or(1);
     match &cost.stride {

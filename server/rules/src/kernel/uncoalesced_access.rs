@@ -29,7 +29,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (words, gpu) = (subject.gpu.words(), subject.gpu);
     for (access, cost) in known(subject, Space::Global) {
         let coalesced = (f64::from(access.bytes * gpu.warp_size()) / f64::from(gpu.sector_bytes())).max(3.0);
-        if cost.sparse || cost.least < 2.0 * cost.ideal || cost.least <= coalesced {
+        // A handful of sectors matters only if a full warp wastes nearly all of them.
+        let petty = cost.least <= 8.0 && cost.lanes < 16.0 || cost.least <= 4.0 && cost.least < 3.5 * cost.ideal;
+        if cost.sparse || cost.least < 2.0 * cost.ideal || cost.least <= coalesced || petty {
             continue;
         }
         let message = format!(
@@ -41,7 +43,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             count(cost.ideal),
             spacing(access, cost),
         );
-        let finding = Finding::new(Rule::UncoalescedAccess, access.span, message).cause(access.cause);
+        let finding = Finding::new(Rule::UncoalescedAccess, access.span, message);
         let ratio = count(cost.per_request / cost.ideal);
         let finding = match cost.shared_with_neighbours {
             Some(share) if share > 0.5 && !wastes_stores(access, cost) => finding
@@ -58,7 +60,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                 .suggest(suggestion(access, cost))
                 .weight((cost.per_request - cost.ideal) * access.requests * f64::from(access.pieces)),
         };
-        findings.push(through(finding, &access.calls));
+        let cause = 2 * access.cause + u32::from(finding.severity == Severity::Hint);
+        findings.push(through(finding.cause(cause), &access.calls));
     }
 }
 

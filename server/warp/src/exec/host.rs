@@ -99,9 +99,16 @@ impl Machine<'_> {
             return Sym::ZERO;
         }
         self.note_runtime_call(None, operands[SHARED + 1..].to_vec(), span);
+        let written = operands[BLOCK..GRID].to_vec();
         self.apply_conditions(&mut operands);
         let variants = self.variants(operands);
-        let speculative = variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID]);
+        // A rung of a `switch (threads)` ladder is there for completeness, whether or not it is ever reached.
+        let is_rung = |variant: &Operands| {
+            let is_known = |sides: &[Sym]| sides.iter().all(|&side| self.trace.arena.as_int(side).is_some());
+            is_known(&variant[BLOCK..GRID]) && !is_known(&written)
+        };
+        let speculative =
+            variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID] || is_rung(variant));
         for operands in variants {
             let Node::Var(Var::Kernel(kernel)) = *self.trace.arena.node(operands[0]) else { continue };
             let shape = self.export_shape(&operands, &arguments);

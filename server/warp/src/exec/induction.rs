@@ -64,7 +64,12 @@ impl Summary {
     pub fn carried(&self) -> Vec<Carried> {
         let changed = self.slots.iter().filter(|slot| slot.next != slot.probe);
         changed
-            .map(|slot| Carried { variable: slot.variable, value: slot.value, recurrence: slot.recurrence })
+            .map(|slot| Carried {
+                variable: slot.variable,
+                start: slot.start.value,
+                value: slot.value,
+                recurrence: slot.recurrence,
+            })
             .collect()
     }
 

@@ -15,7 +15,9 @@ impl Machine<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: &Intrinsic, operands: &[Expr], call: &Expr) -> Value {
         if let Intrinsic::Opaque { name, synchronizes, tensor_core } = intrinsic {
             self.trace.tensor_cores |= tensor_core;
-            return Value::Scalar(self.unfollowed(&format!("`{name}`"), operands, *synchronizes, call.span));
+            let result = self.unfollowed(&format!("`{name}`"), operands, *synchronizes, call.span);
+            self.opaque_results.push(result);
+            return Value::Scalar(result);
         }
         let arguments: Vec<Sym> = operands.iter().map(|operand| self.eval_scalar(operand)).collect();
         let first = arguments.first().copied().unwrap_or(Sym::ZERO);

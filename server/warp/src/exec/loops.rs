@@ -84,7 +84,9 @@ impl Machine<'_> {
         if !repeat.tests_first {
             condition = if self.reachable() { test(self) } else { Sym::TRUE };
         }
-        self.take_jumps(jumps, JumpKind::Break);
+        let breaks = self.take_jumps(jumps, JumpKind::Break);
+        self.trace.loops[id as usize].breaks =
+            breaks.iter().map(|jump| (self.guards_since(&jump.context, depth), jump.span)).collect();
         (condition, self.trace.arena.any(&exits))
     }
 
@@ -99,6 +101,7 @@ impl Machine<'_> {
             trips: None,
             most_trips: None,
             early_exit: Sym::FALSE,
+            breaks: Vec::new(),
             events: 0..0,
             carried: Vec::new(),
             unroll: repeat.unroll,

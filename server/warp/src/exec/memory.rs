@@ -41,6 +41,7 @@ impl Machine<'_> {
             restrict,
             allocation,
             escaped,
+            opaque: false,
             version,
         });
         self.trace.buffers.len() as u32 - 1
@@ -198,6 +199,8 @@ impl Machine<'_> {
         }
         // It may lead to any memory at all, so nothing about the access is claimed, and it may hide a hand-over.
         self.trace.inexact = true;
+        self.trace.buffers[buffer as usize].opaque |=
+            self.opaque_results.iter().rev().take(64).any(|&result| self.trace.arena.mentions(source, result));
         Target::Buffer(buffer, self.unknown("a pointer that could not be followed"))
     }
 

@@ -85,6 +85,8 @@ struct Machine<'a> {
     variable_buffers: FxHashMap<VarId, u32>,
     /// Buffers behind pointers that were loaded or not understood.
     pointer_buffers: FxHashMap<Sym, u32>,
+    /// What assembly and opaque libraries have returned.
+    opaque_results: Vec<Sym>,
     symbols: FxHashMap<Name, Sym>,
     layouts: FxHashMap<*const Loop, induction::Layout>,
     /// The thread's number in its block.
@@ -132,6 +134,7 @@ impl<'a> Machine<'a> {
             built_in_call: None,
             variable_buffers: FxHashMap::default(),
             pointer_buffers: FxHashMap::default(),
+            opaque_results: Vec::new(),
             symbols: FxHashMap::default(),
             layouts: FxHashMap::default(),
             thread: Sym::ZERO,

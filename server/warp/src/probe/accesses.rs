@@ -24,13 +24,34 @@ struct Instance {
     weight: f64,
 }
 
+/// The average over all the requests of some instances.
+fn mean<'a>(instances: impl IntoIterator<Item = &'a Instance>, of: impl Fn(&Cost) -> f64) -> f64 {
+    let weighted = instances.into_iter().filter_map(|one| Some((of(one.cost.as_ref().ok()?) * one.weight, one.weight)));
+    let (sum, weights) = weighted.fold((0.0, 0.0), |total, one| (total.0 + one.0, total.1 + one.1));
+    sum / weights
+}
+
+/// Groups items by a key, in the order in which each key first occurs.
+fn group_by<T, K: std::hash::Hash + Eq>(items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut index) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+    for item in items {
+        let at = *index.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(item);
+    }
+    groups
+}
+
 impl Prober<'_> {
     pub(crate) fn accesses(&mut self) -> (Vec<Access>, EventCosts) {
         let events: Vec<(usize, Event)> = self.trace.accesses().map(|(at, event, _)| (at, event.clone())).collect();
-        let (mut groups, mut index, mut costs) =
-            (Vec::<Vec<Instance>>::new(), FxHashMap::default(), EventCosts::default());
+        let (mut instances, mut costs) = (Vec::new(), EventCosts::default());
         for (at, event) in events {
-            let Some(access) = event.access().filter(|_| !event.span.is_built_in()) else { continue };
+            let Some(access) =
+                event.access().filter(|access| !event.span.is_built_in() && !self.trace.buffer(access).opaque)
+            else {
+                continue;
+            };
             let warps = self.threads().div_ceil(self.warp_size()) as f64;
             let (cost, requests) = match self.measure(access, &event.context) {
                 Ok(None) => continue,
@@ -42,14 +63,19 @@ impl Prober<'_> {
                 Err(reason) => (Err(reason), warps),
             };
             let key = (event.span, access.kind, access.buffer, access.size(), cost.is_ok());
-            let group = *index.entry(key).or_insert_with(|| {
-                groups.push(Vec::new());
-                groups.len() - 1
-            });
-            groups[group].push(Instance { event: at, cost, weight: requests * self.rounds(&event.context) });
+            instances.push((key, Instance { event: at, cost, weight: requests * self.rounds(&event.context) }));
         }
+        // One bad call of a helper is not excused by its good ones, so the two kinds are kept apart.
+        let by_call = group_by(instances, |(key, one)| (*key, self.trace.events[one.event].context.calls.clone()));
+        let is_wasteful = |call: &[(_, Instance)]| {
+            let instances = || call.iter().map(|pair| &pair.1);
+            mean(instances(), |cost| cost.least) >= 2.0 * mean(instances(), |cost| cost.ideal)
+        };
         let mut causes = Vec::new();
-        (groups.iter().filter_map(|group| self.merge(group, &mut causes)).collect(), costs)
+        let merge = |calls: Vec<Vec<(_, Instance)>>| {
+            self.merge(&calls.into_iter().flatten().map(|pair| pair.1).collect::<Vec<_>>(), &mut causes)
+        };
+        (group_by(by_call, |call| (call[0].0, is_wasteful(call))).into_iter().filter_map(merge).collect(), costs)
     }
 
     fn rounds(&self, context: &Context) -> f64 {
@@ -106,11 +132,6 @@ impl Prober<'_> {
         let context = |instance: &Instance| &self.trace.events[instance.event].context;
         let waste = |instance: &Instance| instance.cost.as_ref().map_or(0.0, |cost| cost.least / cost.ideal);
         let worst = group.iter().rev().max_by(|a, b| waste(a).total_cmp(&waste(b)))?;
-        let mean = |instances: &[&Instance], of: &dyn Fn(&Cost) -> f64| {
-            let weighted = instances.iter().filter_map(|one| Some(of(one.cost.as_ref().ok()?) * one.weight));
-            weighted.sum::<f64>() / instances.iter().map(|one| one.weight).sum::<f64>()
-        };
-        let all: Vec<&Instance> = group.iter().collect();
         let costs = || group.iter().filter_map(|instance| instance.cost.as_ref().ok());
         let cost = worst.cost.clone().map(|cost| {
             if group.len() == 1 {
@@ -129,23 +150,16 @@ impl Prober<'_> {
                 costs().map(|cost| cost.range[side]).fold(cost.range[side], pick)
             };
             let range = match comparable {
-                true => [mean(&all, &|cost| cost.range[0]), mean(&all, &|cost| cost.range[1])],
+                true => [0, 1].map(|side| mean(group, |cost| cost.range[side])),
                 false => [hull(0, f64::min), hull(1, f64::max)],
             };
-            // One bad call of a helper is not excused by its good ones.
-            let same_call: Vec<&Instance> =
-                group.iter().filter(|one| context(one).calls == context(worst).calls).collect();
-            let ideal = mean(&all, &|cost| cost.ideal);
             Cost {
-                per_request: mean(&all, &|cost| cost.per_request),
+                per_request: mean(group, |cost| cost.per_request),
                 range,
-                ideal,
-                least: mean(&same_call, &|cost| cost.least) / mean(&same_call, &|cost| cost.ideal) * ideal,
+                ideal: mean(group, |cost| cost.ideal),
+                least: mean(group, |cost| cost.least),
                 basis: costs().map(|cost| cost.basis).max().unwrap_or(Basis::Proven),
                 fault: costs().find_map(|cost| cost.fault),
-                stride: cost.stride.clone().filter(|_| {
-                    same_call.iter().all(|one| one.cost.as_ref().is_ok_and(|other| other.stride == cost.stride))
-                }),
                 ..cost
             }
         });

@@ -37,14 +37,32 @@ impl Prober<'_> {
             skipped_write,
         };
         for guard in guards.iter().filter(|guard| guard.origin != Origin::Exit) {
-            if let Some(reach) = self.parts_block(guard.condition, &exits, guards) {
+            let condition = self.in_first_round(guard.condition, event);
+            if let Some(reach) = self.parts_block(condition, &exits, guards) {
                 return Some(barrier(guard, reach, None));
+            }
+        }
+        // A thread that breaks out after the barrier misses it in the next round, unless this round was the last.
+        let breaks = event.context.loops.iter().flat_map(|&id| self.trace.loops[id as usize].breaks.clone());
+        for (taken, span) in breaks.collect::<Vec<_>>() {
+            let taken = self.in_first_round(taken, event);
+            if self.parts_block(taken, &exits, guards) == Some(Reach::Data) {
+                return Some(barrier(&Guard { condition: taken, origin: Origin::Branch, span }, Reach::Data, None));
             }
         }
         guards.iter().filter(|guard| guard.origin == Origin::Exit).find_map(|guard| {
             let reach = self.parts_block(guard.condition, &[], guards)?;
             Some(barrier(guard, reach, Some(self.skipped_write(at, guard)?)))
         })
+    }
+
+    /// A condition with the values that enclosing loops change beyond following set to how they start.
+    fn in_first_round(&mut self, condition: Sym, event: &Event) -> Sym {
+        let carried = event.context.loops.iter().flat_map(|&id| &self.trace.loops[id as usize].carried);
+        let is_unknown = |value: Sym| matches!(self.trace.arena.node(value), Node::Opaque(Tag::Unknown { .. }, _));
+        let from_data = carried.filter(|one| is_unknown(one.value) && self.trace.arena.has(one.start, Deps::DATA));
+        let starts: Vec<(Sym, Sym)> = from_data.map(|one| (one.value, one.start)).collect();
+        self.trace.arena.substitute(condition, &starts)
     }
 
     /// Whether a condition is shown to hold for some, but not all, of the threads that are still running.

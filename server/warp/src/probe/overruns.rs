@@ -116,9 +116,7 @@ impl Prober<'_> {
         let is_block = |index: &Sym| matches!(self.trace.arena.node(*index), Node::Var(Var::Block(_)));
         let blocks: Vec<Sym> = indices.iter().copied().filter(is_block).collect();
         let mut all = points(&self.trace.arena, &blocks, 0, 1).0;
-        if !blocks.is_empty() && !self.trace.arena.has(access.offset, Deps::BLOCK)
-            || blocks.iter().any(|&b| self.trace.arena.bounds(b).1 < 1 << 15)
-        {
+        if !blocks.is_empty() && !self.trace.block.is_guess() {
             all.push(blocks.iter().map(|&block| (block, 1)).collect());
         }
         for &id in &event.context.loops {

@@ -29,6 +29,7 @@ pub(crate) struct Totals {
     pub aligned: f64,
     pub single_address: bool,
     pub picture: Vec<Option<i64>>,
+    picture_rank: (f64, u32),
 }
 
 impl Prober<'_> {
@@ -67,6 +68,7 @@ impl Prober<'_> {
             aligned: 0.0,
             single_address: true,
             picture: Vec::new(),
+            picture_rank: (0.0, 0),
         };
         let mut table = CostTable::default();
         for point in points {
@@ -104,7 +106,7 @@ impl Prober<'_> {
         let possible = || (0..plan.period / plan.step).map(|at| slot(fixed.wrapping_add(at * plan.step)));
         // The block's cost for each aligned shift within the period.
         let mut by_shift = SmallVec::<[f64; 32]>::from_elem(0.0, (plan.period >> unit) as usize);
-        let (mut requests, mut addresses, mut shown) = (0.0, [0i64; 64], totals.picture.iter().flatten().count());
+        let (mut requests, mut addresses) = (0.0, [0i64; 64]);
         let addresses = &mut addresses[..width];
         for (warp, &mask) in masks.iter().enumerate().filter(|pair| *pair.1 != 0) {
             let origin = shape.at(warp * width + mask.trailing_zeros() as usize);
@@ -128,10 +130,12 @@ impl Prober<'_> {
             requests += 1.0;
             totals.ideal += ideal;
             totals.lanes += f64::from(mask.count_ones());
-            if mask.count_ones() as usize > shown {
+            // The picture shows the fullest request, and of shared memory the one with the worst conflict.
+            let rank = (if plan.space == Space::Shared { cost_at(0) } else { 0.0 }, mask.count_ones());
+            if rank > totals.picture_rank {
                 let start = origin.wrapping_add(likely[0]);
                 let lane = |lane: usize| (mask >> lane & 1 == 1).then(|| addresses[lane].wrapping_add(start));
-                (totals.picture, shown) = ((0..width).map(lane).collect(), mask.count_ones() as usize);
+                (totals.picture, totals.picture_rank) = ((0..width).map(lane).collect(), rank);
             }
         }
         if requests > 0.0 {

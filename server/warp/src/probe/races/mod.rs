@@ -97,7 +97,9 @@ impl Prober<'_> {
         }
         let arena = &self.trace.arena;
         let leaves_early = repeat.early_exit != Sym::FALSE;
-        let certain = !leaves_early || !arena.has(repeat.early_exit, Deps::THREAD | Deps::OPAQUE);
+        // A loop that the whole block leaves on a loaded flag is there to run more than once.
+        let (certain, on_flag) =
+            (!arena.has(repeat.early_exit, Deps::THREAD), arena.has(repeat.early_exit, Deps::OPAQUE));
         let countable = repeat.trips.filter(|&trips| !leaves_early && !arena.has(trips, Deps::THREAD | Deps::OPAQUE));
         self.lanes.set(Scenario::Round, &replay.point);
         let last = countable.map(|trips| self.eval(trips).at(0) - 1);
@@ -122,7 +124,7 @@ impl Prober<'_> {
             );
             this.lanes.set(Scenario::Round, &replay.point);
             replay.point.pop();
-            leaves_early && this.eval(repeat.early_exit).at(0) != 0
+            leaves_early && !on_flag && this.eval(repeat.early_exit).at(0) != 0
         };
         for round in 0..count {
             if run(self, round, replay) {

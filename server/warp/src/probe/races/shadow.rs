@@ -16,20 +16,26 @@ pub(super) struct Shadow {
     pub agreed: bool,
     /// The latest reader, and one other, from another warp if there was one.
     pub readers: [Option<Mark>; 2],
+    /// The same for atomics.
+    pub updaters: [Option<Mark>; 2],
 }
 
 impl Shadow {
     pub fn note(&mut self, now: Mark, kind: AccessKind, width: usize) {
-        if kind != AccessKind::Load {
-            self.writer = Some(now);
-            return;
-        }
+        let marks = match kind {
+            AccessKind::Store => {
+                self.writer = Some(now);
+                return;
+            }
+            AccessKind::Load => &mut self.readers,
+            AccessKind::Atomic => &mut self.updaters,
+        };
         let warp = |mark: Mark| mark.thread as usize / width;
-        if let Some(latest) = self.readers[0].filter(|latest| latest.thread != now.thread)
-            && self.readers[1].is_none_or(|other| warp(other) == warp(now))
+        if let Some(latest) = marks[0].filter(|latest| latest.thread != now.thread)
+            && marks[1].is_none_or(|other| warp(other) == warp(now))
         {
-            self.readers[1] = Some(latest);
+            marks[1] = Some(latest);
         }
-        self.readers[0] = Some(now);
+        marks[0] = Some(now);
     }
 }

@@ -93,7 +93,14 @@ impl Prober<'_> {
     fn has_only_extents(&self, sym: Sym) -> bool {
         let mut symbols = Vec::new();
         self.trace.arena.symbols(sym, &mut symbols);
-        symbols.iter().all(|&symbol| self.lanes.sizes.is_extent(symbol))
+        // A mask or a remainder by a size works only for the sizes that it was written for, such as powers of two.
+        let (arena, mut polynomial) = (&self.trace.arena, true);
+        arena.walk(sym, |part| {
+            let mixes = arena.has(part, Deps::FREE) && arena.has(part, Deps::THREAD);
+            polynomial &= !mixes || matches!(arena.node(part), Node::Sum(..) | Node::Product(_));
+            mixes
+        });
+        polynomial && symbols.iter().all(|&symbol| self.lanes.sizes.is_extent(symbol))
     }
 
     /// Whether two stores to one element may hold the same value, which makes their order harmless.
@@ -114,7 +121,9 @@ impl Prober<'_> {
                 && (mark.thread / width != now.thread / width || mark.warp_epoch == now.warp_epoch)
         };
         let kind_of = |mark: &Mark| self.trace.events[mark.event as usize].access().map_or(kind, |access| access.kind);
-        let earlier = [shadow.writer, shadow.readers[1], shadow.readers[0]].into_iter().flatten();
+        let earlier = [shadow.writer, shadow.readers[1], shadow.readers[0], shadow.updaters[1], shadow.updaters[0]]
+            .into_iter()
+            .flatten();
         earlier.filter(unordered).find(|mark| conflicts(kind_of(mark), kind)).filter(|_| !shadow.agreed)
     }
 
@@ -126,9 +135,7 @@ impl Prober<'_> {
         if !from_data || self.trace.block.is_guess() || self.scattering(access.offset, 2).is_none() {
             return;
         }
-        let is_store =
-            |mark: &Mark| self.trace.events[mark.event as usize].access().is_some_and(|a| a.kind == AccessKind::Store);
-        let writer = |shadow: &Shadow| shadow.writer.filter(is_store).filter(|_| !shadow.agreed);
+        let writer = |shadow: &Shadow| shadow.writer.filter(|_| !shadow.agreed);
         if self.is_covered(access, replay, writer) {
             let (width, epoch) = (self.warp_size(), replay.warp_epoch);
             let mut writers = replay.shadow[&(access.buffer, Sym::ZERO)].iter().filter_map(writer);
