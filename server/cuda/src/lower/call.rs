@@ -8,7 +8,7 @@ use super::expr::callable;
 use super::overload::{CONVERSION, Chosen};
 use super::ty::{Kind, Missing, Shared, Ty};
 use super::value::{Form, Value};
-use super::{Lowerer, Mode, builtin};
+use super::{Lowerer, Mode, Purpose, builtin};
 use crate::symbol::{Sym, sym};
 use crate::syntax::Specifiers;
 use crate::syntax::ast::{self, Initializer, Path, Segment, TypeExpr};
@@ -118,6 +118,10 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Value {
         let explicit = member.arguments.as_ref().map(|written| self.template_arguments(written, env));
+        if let (Kind::Callable(overloads), "operator()") = (&object.ty.kind, member.name.as_str()) {
+            let callee = callable(Overloads::new(overloads.name, overloads.candidates.clone(), explicit), span);
+            return self.call_value(callee, arguments, env, span);
+        }
         match object.ty.class().and_then(|class| self.class_member(class, member.name)) {
             Some(Entity::Functions(methods)) => {
                 match self.choose(&methods.candidates, explicit.as_deref(), &arguments, object.ty.constant) {
@@ -221,7 +225,8 @@ impl Lowerer<'_> {
             self.address(object)
         });
         let passed: Vec<ir::Expr> = this.into_iter().chain(self.pass(&chosen, arguments, span)).collect();
-        let is_helper = self.is_helper(&chosen.function);
+        let purpose = self.purpose(&chosen.function, &passed);
+        let is_helper = purpose == Purpose::Helper;
         let obstacle = match &chosen.function {
             function if function.body.is_none() => Err(format!("the definition of `{}` is not visible", function.name)),
             function
@@ -231,12 +236,16 @@ impl Lowerer<'_> {
                 Err(format!("`{}` launches nothing, and is not followed", function.name))
             }
             function if function.specifiers.has(Specifiers::VIRTUAL) => Err(format!("`{}` is virtual", function.name)),
-            _ => self.instantiate(&chosen, usize::from(is_helper)),
+            function if purpose == Purpose::Needed && self.is_left_out(&chosen) => {
+                Err(format!("`{}` has too many instantiations to follow them all", function.name))
+            }
+            _ => self.instantiate(&chosen, purpose),
         };
         match obstacle {
             Ok((id, result)) => {
                 let call = ir::Expr::new(ExprKind::Call(id, passed), self.repr(&result), span);
-                let is_constexpr = chosen.function.specifiers.has(Specifiers::CONSTEXPR) && result.is_integer();
+                let is_constexpr = chosen.function.specifiers.has(Specifiers::CONSTEXPR)
+                    && (result.is_integer() || result.class().is_some());
                 let folded = is_constexpr.then(|| self.evaluate(&call)).flatten();
                 self.through_reference(folded.unwrap_or(call), result)
             }
@@ -254,12 +263,37 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Host code is followed to its launches, and otherwise only a little way.
-    fn is_helper(&mut self, function: &ast::Function) -> bool {
-        self.mode == Mode::Host
-            && !function.specifiers.has(Specifiers::CONSTEXPR)
-            && !function.span.is_built_in()
-            && !self.reaches_launch(function)
+    /// Ladders of templates multiply into thousands of launches that differ little, so a spread of them is followed.
+    /// A wrapper that is handed its kernel or its lambda always is, since each use may launch another kernel.
+    fn is_left_out(&mut self, chosen: &Chosen) -> bool {
+        let is_handed = |ty: &Ty| {
+            matches!(ty.referent().pointee().unwrap_or(ty.referent()).kind, Kind::Function(_) | Kind::Callable(_))
+        };
+        let is_ladder = self.mode == Mode::Host
+            && !chosen.arguments.is_empty()
+            && !chosen.parameters.iter().flatten().any(is_handed);
+        if !is_ladder || self.memo.functions.contains_key(&chosen.key()) || !self.reaches_launch(&chosen.function) {
+            return false;
+        }
+        let count = self.memo.requests.entry(chosen.function.id).or_default();
+        *count += 1;
+        // An odd stride does not fall in step with the ladders, which mostly double.
+        *count > limits::HOST_INSTANTIATIONS && !count.is_multiple_of((count.next_power_of_two() / 4) | 1)
+    }
+
+    /// Host code is followed to its launches and for its constants, and otherwise only a little way.
+    fn purpose(&mut self, function: &ast::Function, arguments: &[ir::Expr]) -> Purpose {
+        if self.mode == Mode::Device || function.span.is_built_in() || self.reaches_launch(function) {
+            return Purpose::Needed;
+        }
+        let is_constant = self.current.purpose == Purpose::Constant;
+        let may_be_constant =
+            |argument: &ir::Expr| is_constant || argument.ty == ir::Type::Pointer || self.evaluate(argument).is_some();
+        if function.specifiers.has(Specifiers::CONSTEXPR) && arguments.iter().all(may_be_constant) {
+            Purpose::Constant
+        } else {
+            Purpose::Helper
+        }
     }
 
     pub(super) fn reaches_launch(&mut self, function: &ast::Function) -> bool {

@@ -9,13 +9,13 @@ use warplens_ir::{
     self as ir, ExprKind, FunctionId, Kernel, KernelRef, LaunchBounds, Name, Program, Skipped, StmtKind,
 };
 
-use super::Lowerer;
 use super::env::{Candidate, Entity, Env, spread};
 use super::launch::Instance;
 use super::overload::Chosen;
 use super::template::distribute;
 use super::ty::Ty;
 use super::value::Value;
+use super::{Lowerer, Purpose};
 use crate::index::Indexed;
 use crate::reach::HostFunction;
 use crate::syntax::ast::{self, Declared};
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
         self.guessed = true;
         let chosen = self.substitute(&candidate, &instance.arguments.iter().cloned().map(Some).collect::<Vec<_>>())?;
         self.guessed = instance.is_guessed();
-        let (entry, _) = self.instantiate(&chosen, 0).ok()?;
+        let (entry, _) = self.instantiate(&chosen, Purpose::Needed).ok()?;
         let captured: Vec<_> = self.captures.iter().map(|(_, id)| *id).collect();
         self.functions[entry.0 as usize].parameters.extend(captured);
         let shown = |(parameter, types): (&Arc<ast::Variable>, &Vec<Ty>)| {
@@ -187,7 +187,7 @@ impl Lowerer<'_> {
         let lowered = self.entry_function(indexed, function).and_then(|chosen| {
             self.guessed |= chosen.guessed;
             chosen.function.body.as_ref()?;
-            self.instantiate(&chosen, 0).ok()
+            self.instantiate(&chosen, Purpose::Needed).ok()
         });
         let Some((entry, _)) = lowered else { return LoweredEntry::default() };
         let survey = self.survey(entry);

@@ -9,16 +9,17 @@ use super::deduce::has_auto;
 use super::env::{Entity, Env};
 use super::overload::Chosen;
 use super::ty::{Class, Kind, Shared, Ty};
-use super::{Current, Lowerer};
+use super::{Current, Lowerer, Purpose};
 use crate::limits;
-use crate::symbol::{fingerprint, sym};
+use crate::symbol::sym;
 use crate::syntax::Specifiers;
 use crate::syntax::ast::{self, Initializer};
 
 impl Lowerer<'_> {
     /// The function's place in the program and its result, or the limit that it would pass.
-    pub(super) fn instantiate(&mut self, chosen: &Chosen, helpers: usize) -> Result<(FunctionId, Ty), String> {
-        let key = fingerprint((chosen.function.id, chosen.env.fingerprint()));
+    pub(super) fn instantiate(&mut self, chosen: &Chosen, purpose: Purpose) -> Result<(FunctionId, Ty), String> {
+        // A helper may have calls left out that a constant needs.
+        let key = chosen.key() ^ u64::from(purpose == Purpose::Constant);
         if let Some(known) = self.memo.functions.get(&key) {
             return Ok(known.clone());
         }
@@ -28,9 +29,11 @@ impl Lowerer<'_> {
         let too_deep = || format!("calls or templates nest deeper than the limit of {}", limits::INSTANTIATION_DEPTH);
         let lowered = self.nested(|this| {
             let (id, function) = (FunctionId(this.functions.len() as u32), &chosen.function);
-            let helpers = if helpers == 0 { 0 } else { this.current.helpers + helpers };
-            let outer =
-                std::mem::replace(&mut this.current, Current { id: Some(id), result: None, pattern: None, helpers });
+            let helpers = if purpose == Purpose::Helper { this.current.helpers + 1 } else { 0 };
+            let outer = std::mem::replace(
+                &mut this.current,
+                Current { id: Some(id), result: None, pattern: None, purpose, helpers },
+            );
             let (failures, is_converting) = (this.failures, std::mem::take(&mut this.is_converting));
             let body = ir::Stmt {
                 kind: StmtKind::Unknown { reason: "it is being lowered".into(), mentions: Vec::new() },

@@ -73,8 +73,22 @@ struct Memo {
     bases: FxHashMap<u64, Arc<[Shared<Class>]>>,
     layouts: FxHashMap<u64, Arc<class::Layout>>,
     functions: FxHashMap<u64, (FunctionId, Ty)>,
+    /// How many instantiations of each launching template have been asked for.
+    requests: FxHashMap<u64, usize>,
     /// The functions whose addresses have been taken, by the symbol that stands for each address.
     pointed: FxHashMap<ir::Name, Shared<env::Overloads>>,
+}
+
+/// Why a function is lowered.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Purpose {
+    /// It is device code, or it leads to a launch.
+    #[default]
+    Needed,
+    /// Host code calls it on constants, so it may give a template argument.
+    Constant,
+    /// Host code calls it, and it may work out a size.
+    Helper,
 }
 
 /// The function whose body is being lowered.
@@ -85,6 +99,7 @@ struct Current {
     result: Option<Ty>,
     /// The `auto`, `auto&` or `decltype(auto)` that is to be settled.
     pattern: Option<crate::syntax::ast::TypeExpr>,
+    purpose: Purpose,
     /// How many host functions that launch nothing have been followed to get here.
     helpers: usize,
 }

@@ -105,6 +105,12 @@ impl Lowerer<'_> {
             "!" => (UnaryOp::Not, Ty::BOOL),
             _ if matches!(operand.ty.kind, Kind::Vector(_)) => return self.lanewise(&operator, vec![operand], span),
             "+" => return self.cast(operand.clone(), operand.ty.decayed().promoted(), span),
+            // A constant from a missing header.
+            _ if matches!(&operand.form, Form::Computed(ir::Expr { kind: ExprKind::Symbol(_), .. }))
+                && operand.ty.missing().is_some() =>
+            {
+                (if operator == "-" { UnaryOp::Negate } else { UnaryOp::BitNot }, Ty::INT)
+            }
             _ if operand.ty.is_arithmetic() => {
                 (if operator == "-" { UnaryOp::Negate } else { UnaryOp::BitNot }, operand.ty.promoted())
             }
@@ -327,6 +333,7 @@ impl Lowerer<'_> {
             (first, second)
                 if first.missing().is_some()
                     || first.kind == Kind::Null
+                    || (first.is_arithmetic() && second.is_record())
                     || (first.is_integer() && second.pointee().is_some()) =>
             {
                 second

@@ -8,7 +8,7 @@ use super::env::{Candidate, Entity, Env, fingerprint_all};
 use super::template::{distribute, type_specificity};
 use super::ty::{Class, Kind, Shared, Ty};
 use super::value::{Form, Value};
-use crate::symbol::Sym;
+use crate::symbol::{Sym, fingerprint};
 use crate::syntax::Specifiers;
 use crate::syntax::ast::{self, Initializer};
 
@@ -36,6 +36,13 @@ pub struct Chosen {
     pub cost: u32,
     /// A template argument is a guess.
     pub guessed: bool,
+}
+
+impl Chosen {
+    /// Equal for all calls of one instantiation.
+    pub fn key(&self) -> u64 {
+        fingerprint((self.function.id, self.env.fingerprint()))
+    }
 }
 
 impl Lowerer<'_> {

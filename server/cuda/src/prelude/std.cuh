@@ -84,9 +84,13 @@ template <class A, class B> struct tuple<A, B> { A a; B b; };
 template <class A, class B, class C> struct tuple<A, B, C> { A a; B b; C c; };
 template <class A, class B, class C, class D> struct tuple<A, B, C, D> { A a; B b; C c; D d; };
 template <class A, class B, class C, class D, class E> struct tuple<A, B, C, D, E> { A a; B b; C c; D d; E e; };
+template <class A, class B, class C, class D, class E, class F, class... Rest> struct tuple<A, B, C, D, E, F, Rest...> {
+  A a; B b; C c; D d; E e; tuple<F, Rest...> rest;
+};
 template <class... T> constexpr tuple<T...> make_tuple(T... values) { return {values...}; }
 template <size_t I, class... T> constexpr auto& get(const tuple<T...>& t) {
-  if (I == 0) return t.a; else if (I == 1) return t.b; else if (I == 2) return t.c; else if (I == 3) return t.d; else return t.e;
+  if (I == 0) return t.a; else if (I == 1) return t.b; else if (I == 2) return t.c; else if (I == 3) return t.d; 
+  else if (I == 4) return t.e; else return get<I - 5>(t.rest);
 }
 template <size_t I, class A, class B> constexpr auto& get(const pair<A, B>& p) { if (I == 0) return p.first; else return p.second; }
 template <size_t Bytes, size_t Align = 16> struct aligned_storage { struct alignas(Align) type { unsigned char bytes[Bytes]; }; };

@@ -95,6 +95,26 @@ fn unknown_code_may_fill_a_variable_that_has_no_value_yet() {
 }
 
 #[test]
+fn a_spread_of_a_long_ladder_is_followed() {
+    let rungs: String = (1..=200).map(|size| format!("case {size}: start<{size}>(); break;\n")).collect();
+    let kernel = "template <int N> __global__ void k() {} template <int N> void start() { k<N><<<1, N>>>(); }";
+    let found = instances(&format!("{kernel} void run(int n) {{ switch (n) {{ {rungs} }} }}"));
+    assert!(found.len() < 24 && found.contains(&"k<12>".into()) && found.contains(&"k<195>".into()), "{found:?}");
+}
+
+#[test]
+fn a_large_table_is_followed_only_for_a_constant() {
+    let rows: String = (0..100).map(|row| format!("if (key == {row}) return {};\n", 2 * row)).collect();
+    let table = format!(
+        "constexpr int table(int key) {{ {rows} return 0; }} constexpr int look(int key) {{ return table(key); }}"
+    );
+    check_host(
+        &format!("{KERNEL}{table} void run(int n) {{ k<<<look(n), look(16)>>>(0); }}"),
+        &["k<<<look(n), 32>>>", "`table` launches nothing"],
+    );
+}
+
+#[test]
 fn the_runtime_is_built_in() {
     let body = "float* d; cudaMalloc((void**)&d, 8); hipMemcpyAsync(d, 0, 8, hipMemcpyHostToDevice); k<<<1, 1>>>(d);";
     check_host(
