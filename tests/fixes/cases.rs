@@ -7,7 +7,7 @@ use crate::simulator::{HEADER, assert_compiles, assert_same_results};
 use crate::support::Project;
 
 /// A whole tile, one over a tile, primes, and one.
-const SIZES: [&str; 4] = ["64 64 64", "33 17 65", "7 41 3", "1 1 1"];
+const SIZES: [&str; 4] = ["32 32 32", "33 17 65", "7 41 3", "1 1 1"];
 
 /// A kernel with its launches: the verdict above it, and the lines from there to the next verdict.
 struct Case<'a> {

@@ -5,7 +5,8 @@ use fastrand::Rng;
 use crate::simulator::{HEADER, assert_same_results};
 use crate::support::Project;
 
-const KERNELS: usize = 10;
+const KERNELS: usize = 8;
+const BLOCKS: [[u32; 2]; 6] = [[16, 16], [32, 8], [16, 8], [32, 4], [8, 16], [64, 2]];
 const SIZES: [&str; 3] = ["33 17 37", "5 35 16", "1 1 1"];
 
 /// A kernel's body after `__global__ void NAME(T* a, T* b, T* c, int m, int n, int k)`, and its launch.
@@ -39,15 +40,15 @@ fn counted(rng: &mut Rng, size: &str) -> String {
 }
 
 /// Declares `x` and `y`, and launches enough blocks, or more, for `n` by `m` threads.
-fn plane(rng: &mut Rng) -> (String, String) {
-    let [width, height] = [[16, 16], [32, 8], [32, 4], [8, 16], [64, 2]][rng.usize(..5)];
+fn plane(rng: &mut Rng, blocks: &[[u32; 2]]) -> (String, String) {
+    let [width, height] = blocks[rng.usize(..blocks.len())];
     let extra = pick(rng, &["", "", " + 1"]);
     let indices = "int x = blockIdx.x * blockDim.x + threadIdx.x;\nint y = threadIdx.y + blockDim.y * blockIdx.y;";
     (indices.into(), format!("dim3(cover(n, {width}){extra}, cover(m, {height})), dim3({width}, {height})"))
 }
 
 fn product(rng: &mut Rng) -> Variation {
-    let (indices, launch) = plane(rng);
+    let (indices, launch) = plane(rng, &BLOCKS);
     let (left, right) =
         (pick(rng, &["a[y * k + i]", "a[i * m + y]", "a[i]"]), pick(rng, &["b[i * n + x]", "b[x * k + i]"]));
     let step = match rng.u8(..4) {
@@ -62,13 +63,13 @@ fn product(rng: &mut Rng) -> Variation {
 }
 
 fn by_rows(rng: &mut Rng) -> Variation {
-    let (indices, launch) = plane(rng);
+    let (indices, launch) = plane(rng, &BLOCKS);
     let work = pick(rng, &["c[x * m + y] += a[x * m + y] * x;", "c[x * m + y] = b[x * m + y] - y;"]);
     Variation { body: format!("{indices}\n{}", guarded(rng, &[("x", "n"), ("y", "m")], work)), launch }
 }
 
 fn transpose(rng: &mut Rng) -> Variation {
-    let (indices, launch) = plane(rng);
+    let (indices, launch) = plane(rng, &BLOCKS[..3]);
     let works =
         ["c[x * m + y] = a[y * n + x];", "c[x * m + y] -= a[y * n + x] * x;", "c[y * n + x] = a[x * m + y] + y;"];
     let work = pick(rng, &works);

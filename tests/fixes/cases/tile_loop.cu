@@ -92,7 +92,7 @@ void run_into_memory(int n) {
   into_memory<<<dim3(cover(n, 32), cover(n, 8)), dim3(32, 8)>>>(IN(float, n * n), IN(float, n * n), IN(float, n * n), n);
 }
 
-// fixed, assuming: exists in the round that a thread skips
+// fixed, assuming: can also be read in the round that a thread skips
 __global__ void bodies(const float4* body, float* pull, int count) {
   int self = blockIdx.x * blockDim.x + threadIdx.x;
   if (self < count) {

@@ -23,7 +23,10 @@ impl Engine {
         // The engine may be updating its own units meanwhile.
         let fork = self.fork();
         let before = fork.analyze_kernel(&paths, worst);
-        let runs = runs_of(&before, worst);
+        // The fork has read the code anew, so its spans may not be the engine's.
+        let again = before.findings().find(|own| (own.rule, own.site.key()) == (finding.rule, finding.site.key()));
+        let finding = again.filter(|own| own.runs.first().is_some_and(|run| run.is_same_kernel(worst))).unwrap_or(finding);
+        let runs = runs_of(&before, &finding.runs[0]);
         let mut offers = Offers::default();
         let view = match Surroundings::new(&fork, &before, &runs) {
             Ok(view) => view,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use warplens_ir::visit::Node;
 use warplens_ir::{Axis, Builtin, Expr, ExprKind, Place, Stmt, StmtKind};
 use warplens_warp::sym::{Deps, Sym, Var};
-use warplens_warp::trace::{AccessEvent, Event, EventKind};
+use warplens_warp::trace::{AccessEvent, Event, EventKind, Origin};
 use warplens_warp::{AccessKind, Space};
 
 use crate::proof::{Assumptions, Body, Counted, Observed, Probes, general_shapes, same_memory, tree};
@@ -143,7 +143,7 @@ impl<'b, 'a> Plan<'b, 'a> {
                 || self.early_returns.iter().any(|stmt| stmt.span.start == span.start)
         };
         ensure!(
-            event.context.guards.iter().all(|guard| is_known(guard.span)),
+            event.context.guards.iter().all(|guard| guard.origin == Origin::Assertion || is_known(guard.span)),
             "the access is made under a condition that cannot be repeated"
         );
         let arena = &mut observed.trace.arena;
@@ -368,7 +368,7 @@ fn patch_height(
     let (id, record, _) = observed.the_loop(rows.repeat.head).ok()?;
     let trace = &mut observed.trace;
     let is_plain = trace.events[record.events.clone()].iter().all(|inner| !matches!(inner.kind, EventKind::Loop(_)));
-    let (arena, own) = (&mut trace.arena, warplens_warp::trace::Origin::Loop(id));
+    let (arena, own) = (&mut trace.arena, Origin::Loop(id));
     let (y, trips) = (arena.find(Var::Thread(Axis::Y))?, arena.as_int(record.trips?)?);
     let below = arena.add_scaled(y, record.counter, side.into());
     let guards = event.context.guards.iter().filter(|guard| guard.origin != own).map(|guard| guard.condition);

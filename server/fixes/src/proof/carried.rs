@@ -51,9 +51,9 @@ pub fn accumulators(
         );
         match op {
             _ if !ty.is_float() => {}
-            BinaryOp::Add => assumptions.add(format!("`{name}` may be added up in another order")),
-            BinaryOp::Mul => assumptions.add(format!("`{name}` may be multiplied up in another order")),
-            _ => assumptions.add(format!("`{name}` meets no NaN, and the sign of a zero does not matter")),
+            BinaryOp::Add => assumptions.add(name, "may be added up in another order"),
+            BinaryOp::Mul => assumptions.add(name, "may be multiplied up in another order"),
+            _ => assumptions.add(name, "will meet no NaN, and may take either sign of zero"),
         }
         found.push(Accumulator { variable, op });
     }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use warplens_base::Span;
-use warplens_ir::{AtomicOp, Name};
+use warplens_ir::{AtomicOp, ExprKind, Intrinsic, Name, Program, Stmt, StmtKind, visit};
 use warplens_warp::sym::{Deps, Node, Sym};
 use warplens_warp::trace::{AccessEvent, Event, LoopTrace, Trace};
 use warplens_warp::{AccessKind, Space};
 
+use super::tree;
 use crate::Result;
 use crate::text::listed;
 
@@ -15,12 +16,14 @@ use crate::text::listed;
 pub struct Assumptions {
     /// Each written array, with those that it must not overlap.
     apart: BTreeMap<Name, BTreeSet<Name>>,
-    others: BTreeSet<String>,
+    /// Each claim, with the names that it is made of.
+    claims: BTreeMap<&'static str, BTreeSet<String>>,
 }
 
 impl Assumptions {
-    pub fn add(&mut self, text: impl Into<String>) {
-        self.others.insert(text.into());
+    /// The claim follows one name or several, so its verb has one form for both.
+    pub fn add(&mut self, name: &str, claim: &'static str) {
+        self.claims.entry(claim).or_default().insert(name.to_owned());
     }
 
     /// Takes two buffers that are not [`same_memory`] not to overlap.
@@ -34,11 +37,16 @@ impl Assumptions {
     }
 
     pub fn into_words(self) -> Vec<String> {
-        let apart = self
-            .apart
-            .into_iter()
-            .map(|(written, others)| format!("`{written}` does not overlap {}", listed(&Vec::from_iter(others), "or")));
-        apart.chain(self.others).collect()
+        let apart = match &Vec::from_iter(&self.apart)[..] {
+            [] => None,
+            [(written, others)] => {
+                Some(format!("`{written}` does not overlap {}", listed(&Vec::from_iter(*others), "or")))
+            }
+            _ => Some(format!("{} overlap no other array", listed(&Vec::from_iter(self.apart.keys()), "and"))),
+        };
+        let claims =
+            self.claims.into_iter().map(|(claim, names)| format!("{} {claim}", listed(&Vec::from_iter(names), "and")));
+        apart.into_iter().chain(claims).collect()
     }
 }
 
@@ -46,6 +54,31 @@ impl Assumptions {
 pub fn same_memory(trace: &Trace, a: &AccessEvent, b: &AccessEvent) -> bool {
     a.buffer == b.buffer
         || trace.buffer(a).allocation.is_some() && trace.buffer(a).allocation == trace.buffer(b).allocation
+}
+
+/// Refuses code whose results show the order in which threads or rounds run it.
+pub fn require_unordered(program: &Program, stmt: &Stmt) -> Result<()> {
+    let (mut pending, mut called) = (vec![stmt], BTreeSet::new());
+    while let Some(root) = pending.pop() {
+        let is_dropped = |atomic| {
+            tree::all_statements(root)
+                .any(|stmt| matches!(&stmt.kind, StmtKind::Expr(expr) if std::ptr::eq(tree::uncast(expr), atomic)))
+        };
+        for expr in tree::expressions(visit::Node::Stmt(root)) {
+            match expr.kind {
+                ExprKind::Intrinsic(Intrinsic::Atomic(op), _) => {
+                    let commutes = matches!(op, AtomicOp::Add | AtomicOp::Min | AtomicOp::Max | AtomicOp::Bitwise);
+                    ensure!(commutes && is_dropped(expr), "the results depend on the order of the atomic operations");
+                }
+                ExprKind::Intrinsic(Intrinsic::Inert, _) => {
+                    return Err("the code prints or has a fence, and its order would change".into());
+                }
+                ExprKind::Call(id, _) if called.insert(id) => pending.push(&program.function(id).body),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Refuses unless no round of the loop writes what another round touches. The caller answers for the
@@ -110,7 +143,7 @@ fn stay_apart(
         let is_bound = |condition: Sym| matches!(*arena.node(condition), Node::Negative(gap) if arena.terms(gap).1.contains(&(size, -1)));
         let fits = arena.as_int(width).is_some_and(|width| width <= bytes);
         if fits && !pair[0].0.context.guards.iter().any(|guard| is_bound(guard.condition)) {
-            assumptions.add(format!("`{}` is not 0", arena.show(size).unwrap_or_else(|| "the stride".into())));
+            assumptions.add(&arena.show(size).unwrap_or_else(|| "the stride".into()), "cannot be 0");
         }
         fits
     };

@@ -12,5 +12,5 @@ pub use body::Body;
 pub use carried::{Accumulator, accumulators};
 pub use counted::Counted;
 pub use effects::Effects;
-pub use independence::{Assumptions, independent_rounds, same_memory};
+pub use independence::{Assumptions, independent_rounds, require_unordered, same_memory};
 pub use observe::{Observed, Probe, Probes, general_shapes, launch_shapes};

@@ -40,12 +40,13 @@ pub fn restate(
         None => {
             let mut writer = body.writer(own.start);
             write(&mut writer, &paste);
-            // A pragma may stand at the margin, where the new text should not.
-            let margin = code
-                .indent_at(own.start)
-                .strip_prefix(code.indent_at(range.start))
-                .filter(|_| code.starts_line(range.start));
-            code.replace(range, margin.unwrap_or("").to_owned() + &writer.finish())
+            // A comment or a pragma above it may stand at another depth.
+            let margin = if code.starts_line(range.start) {
+                [range.start, own.start].map(|at| code.indent_at(at))
+            } else {
+                [""; 2]
+            };
+            code.replace(range.start - margin[0].len()..range.end, margin[1].to_owned() + &writer.finish())
         }
     });
 }

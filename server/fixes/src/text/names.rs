@@ -18,10 +18,7 @@ impl<'a> Names<'a> {
     pub fn new(code: &Code<'a>, program: &Program) -> Names<'a> {
         let own =
             || program.variables.iter().filter(|variable| code.holds(variable.span)).map(|variable| &*variable.name);
-        let has_hump = |name: &&str| {
-            name.as_bytes().windows(2).any(|two| two[0].is_ascii_lowercase() && two[1].is_ascii_uppercase())
-        };
-        let camel_case = own().filter(has_hump).count() > own().filter(|name| name.contains('_')).count();
+        let camel_case = own().filter(|name| has_hump(name)).count() > own().filter(|name| name.contains('_')).count();
         let written = code.names_in(0..usize::MAX).map(|token| code.word(token));
         Names { view: code.view, taken: written.chain(own()).map(str::to_owned).collect(), camel_case }
     }
@@ -32,7 +29,7 @@ impl<'a> Names<'a> {
             let mut letters = word.chars();
             letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
         };
-        let stem = match self.camel_case {
+        let stem = match words.iter().any(|word| has_hump(word)) || self.camel_case && !words.concat().contains('_') {
             true => words[0].to_owned() + &words[1..].iter().map(capitalized).collect::<String>(),
             false => words.join("_"),
         };
@@ -43,4 +40,8 @@ impl<'a> Names<'a> {
         }
         name
     }
+}
+
+fn has_hump(name: &str) -> bool {
+    name.as_bytes().windows(2).any(|two| two[0].is_ascii_lowercase() && two[1].is_ascii_uppercase())
 }

@@ -43,7 +43,7 @@ pub(super) fn edits(
             grid[0] = times(&grid[0], &lanes.to_string())
         }
         (None, Some(assumptions)) => {
-            assumptions.add(format!("`{block}` is a multiple of {lanes}"));
+            assumptions.add(&block, if lanes == 32 { "will be a multiple of 32" } else { "will be a multiple of 64" });
             grid[0] = times(&grid[0], &lanes.to_string());
         }
         _ => {

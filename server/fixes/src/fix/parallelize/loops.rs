@@ -9,7 +9,8 @@ use super::memory::{StoredSum, stored_sums};
 use crate::Result;
 use crate::fix::first_success;
 use crate::proof::{
-    Accumulator, Assumptions, Body, Counted, Observed, Probe, Probes, accumulators, independent_rounds, tree,
+    Accumulator, Assumptions, Body, Counted, Observed, Probe, Probes, accumulators, independent_rounds,
+    require_unordered, tree,
 };
 
 /// Every lane may repeat a loop this short.
@@ -138,7 +139,7 @@ impl<'a> Chooser<'_, 'a> {
         let stored = stored_sums(body, &counted, &self.observed.trace, record.events.clone(), &mut trial);
         let except: Vec<Span> = stored.iter().flat_map(|sum| sum.uses.clone()).collect();
         independent_rounds(&mut self.observed.trace, id, &except, &mut trial)?;
-        super::order::require_unordered(body, &counted.repeat.body)?;
+        require_unordered(body.program, &counted.repeat.body)?;
         *self.assumptions = trial;
         let total = |accumulator: Accumulator| {
             let start = self

@@ -36,7 +36,7 @@ pub(super) fn stored_sums<'a>(
                 .filter(|(_, _, other)| other.buffer != own.buffer)
                 .for_each(|(_, _, other)| assumptions.keep_apart(trace, own, other));
             if own.ty.is_float() {
-                assumptions.add(format!("`{}` may be added up in another order", body.code.of(sum.place.span)));
+                assumptions.add(body.code.of(sum.place.span), "may be added up in another order");
             }
         }
         runs_every_round && is_alone

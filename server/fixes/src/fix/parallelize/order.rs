@@ -1,7 +1,7 @@
 //! Keeps the order of what one thread did, now that several lanes do it.
 
 use warplens_ir::visit::Node;
-use warplens_ir::{AtomicOp, ExprKind, Intrinsic, Stmt, StmtKind};
+use warplens_ir::{Stmt, StmtKind};
 use warplens_warp::AccessKind;
 use warplens_warp::sym::Sym;
 use warplens_warp::trace::{AccessEvent, Event};
@@ -34,37 +34,6 @@ enum Lanes {
     All,
     /// Each lane in its own rounds of a shared loop. This is the offset as a function of the lane's turn.
     InTurn(Sym),
-}
-
-/// Refuses statements whose results show the order in which they run.
-pub(super) fn require_unordered(body: &Body, stmt: &Stmt) -> Result<()> {
-    let called = body
-        .program
-        .functions
-        .iter()
-        .filter(|function| function.body.span != body.root.span && !function.span.is_built_in());
-    for root in called.map(|function| &function.body).chain([stmt]) {
-        let is_dropped = |atomic| {
-            tree::all_statements(root)
-                .any(|stmt| matches!(&stmt.kind, StmtKind::Expr(expr) if std::ptr::eq(tree::uncast(expr), atomic)))
-        };
-        for expr in tree::expressions(Node::Stmt(root)) {
-            match expr.kind {
-                ExprKind::Intrinsic(Intrinsic::Atomic(op), _) => {
-                    let commutes = matches!(op, AtomicOp::Add | AtomicOp::Min | AtomicOp::Max);
-                    ensure!(
-                        commutes && is_dropped(expr),
-                        "the results depend on the order of the loop's atomic operations"
-                    );
-                }
-                ExprKind::Intrinsic(Intrinsic::Inert, _) => {
-                    return Err("the loop prints or asserts, and the order of that would change".into());
-                }
-                _ => {}
-            }
-        }
-    }
-    Ok(())
 }
 
 impl<'a> Order<'a> {

@@ -15,7 +15,7 @@ use warplens_warp::{AccessKind, LaunchShape};
 use super::first_success;
 use crate::proof::{
     Accumulator, Assumptions, Body, Counted, Observed, Probe, Probes, accumulators, general_shapes, independent_rounds,
-    same_memory, tree,
+    require_unordered, same_memory, tree,
 };
 use crate::rewrite::{restate, sweep};
 use crate::{Candidate, Gain, Result, Run, Subject};
@@ -106,7 +106,7 @@ impl<'b, 'a> Study<'b, 'a> {
         self.observed.require_solitary(0..self.observed.trace.events.len(), "the kernel")?;
         let totals = accumulators(body, &self.counted, &self.record, &mut assumptions)?;
         independent_rounds(&mut self.observed.trace, self.id, &[], &mut assumptions)?;
-        self.require_anonymous(&chunks, &totals)?;
+        self.require_anonymous(&chunks)?;
         let totals: Vec<Span> =
             totals.iter().map(|total| self.final_atomic(total, chunks.team)).collect::<Result<_>>()?;
         self.require_untouched_elsewhere(&totals, &mut assumptions)?;
@@ -127,7 +127,7 @@ impl<'b, 'a> Study<'b, 'a> {
     }
 
     /// Refuses a body that can tell which thread runs it.
-    fn require_anonymous(&self, chunks: &chunks::Chunks, totals: &[Accumulator]) -> Result<()> {
+    fn require_anonymous(&self, chunks: &chunks::Chunks) -> Result<()> {
         let (body, inner) = (self.body, &self.counted.repeat.body);
         let effects = body.effects(Node::Stmt(inner));
         let tells = |builtin: &Builtin| {
@@ -164,12 +164,7 @@ impl<'b, 'a> Study<'b, 'a> {
                 body.name(id)
             );
         }
-        let is_total = |id| totals.iter().any(|total| total.variable == id) || body.is_scratch(id, self.counted.stmt);
-        ensure!(
-            effects.changes().all(is_total) && !self.observed.trace.prints,
-            "the order of the loop's rounds can be seen"
-        );
-        Ok(())
+        require_unordered(body.program, inner)
     }
 
     /// Each thread's partial result changes, so its only use may be the atomic that joins them all.

@@ -8,11 +8,11 @@ mod reshape;
 use std::ops::Range;
 
 use warplens_ir::visit::Node;
-use warplens_ir::{AtomicOp, Axis, Builtin, ExprKind, Intrinsic, Scope, StmtKind, VarId};
+use warplens_ir::{Axis, Builtin, Scope, StmtKind, VarId};
 use warplens_warp::trace::EventKind;
 
 use super::successes;
-use crate::proof::{Body, Effects, Probes, general_shapes, tree};
+use crate::proof::{Body, Effects, Probes, general_shapes, require_unordered, tree};
 use crate::rewrite::{LaunchText, launches};
 use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 
@@ -57,21 +57,8 @@ fn require_independent_lanes(subject: &Subject, run: Run) -> Result<()> {
         );
     }
     ensure!(run.facts.races.is_empty(), "the kernel has a race in shared memory");
-    for function in &run.kernel.program.functions {
-        let is_dropped = |atomic| {
-            tree::all_statements(&function.body)
-                .any(|stmt| matches!(&stmt.kind, StmtKind::Expr(expr) if std::ptr::eq(tree::uncast(expr), atomic)))
-        };
-        let mut expressions = tree::expressions(Node::Stmt(&function.body));
-        let sees_order = expressions.any(|expr| match expr.kind {
-            ExprKind::Intrinsic(Intrinsic::Atomic(op), _) => {
-                matches!(op, AtomicOp::Exchange | AtomicOp::CompareAndSwap) || !is_dropped(expr)
-            }
-            _ => false,
-        });
-        ensure!(!sees_order, "the results depend on the order of the kernel's atomic operations");
-    }
-    Ok(())
+    let program = &run.kernel.program;
+    require_unordered(program, &program.function(program.entry).body)
 }
 
 fn kernel_edits(body: &Body, other: Axis) -> Result<Vec<Edit>> {

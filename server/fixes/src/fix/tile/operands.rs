@@ -312,7 +312,7 @@ impl<'a> Search<'_, 'a> {
             guards.iter().any(|guards| guards.iter().all(skips_own)),
             "`{text}` is read only under a condition, so some of its elements may not exist"
         );
-        assumptions.add(format!("`{text}` exists in the round that a thread skips"));
+        assumptions.add(text, "can also be read in the round that a thread skips");
         Ok(())
     }
 
