@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 use warplens_base::Span;
 use warplens_cuda::{Headers, Instance, Options, Source, Target, Unit, holds_gpu_code};
+use warplens_ir::visit::{self, Node};
+use warplens_ir::{Stmt, StmtKind};
 
 struct Folder {
     paths: Vec<PathBuf>,
@@ -76,6 +78,13 @@ fn survey(root: &Path, shows_ir: bool) {
             .for_each(|problem| println!("problem {}: {}", place(unit, problem.span), problem.message));
         for entry in unit.host_entries() {
             shows_ir.then(|| println!("{}", print::program(&entry.program)));
+            for function in &entry.program.functions {
+                visit::stmt(&function.body, &mut |node| {
+                    if let Node::Stmt(Stmt { kind: StmtKind::Unknown { reason, .. }, span }) = node {
+                        println!("  host {}: {reason}", place(unit, *span));
+                    }
+                });
+            }
             for instance in &entry.kernels {
                 let home =
                     if unit.lower(instance).is_some() { Some(&unit) } else { definitions.get(instance.identity()) };

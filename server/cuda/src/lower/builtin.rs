@@ -50,11 +50,14 @@ pub fn is_builtin(name: &str) -> bool {
     classify(name).is_some()
 }
 
-#[rustfmt::skip]
 fn classify(name: &str) -> Option<Operation> {
     let opaque = |result: Ty| Operation::Opaque { result, synchronizes: false };
     Some(match name {
-        "__syncthreads" | "__syncthreads_count" | "__syncthreads_and" | "__syncthreads_or" | "__builtin_amdgcn_s_barrier"
+        "__syncthreads"
+        | "__syncthreads_count"
+        | "__syncthreads_and"
+        | "__syncthreads_or"
+        | "__builtin_amdgcn_s_barrier"
         | "__barrier_sync" => Operation::Barrier(Scope::Block),
         "__syncwarp" | "__builtin_amdgcn_wave_barrier" => Operation::Barrier(Scope::Warp),
         "__shfl" | "__shfl_sync" => Operation::Shuffle { broadcast: true },
@@ -62,35 +65,70 @@ fn classify(name: &str) -> Option<Operation> {
         "__ballot" | "__ballot_sync" => Operation::Collective(Some(Ty::UNSIGNED)),
         "__any" | "__all" | "__any_sync" | "__all_sync" | "__uni_sync" => Operation::Collective(Some(Ty::INT)),
         _ if name.starts_with("__reduce_") || name == "__builtin_amdgcn_readfirstlane" => Operation::Collective(None),
-        "__ldg" | "__ldca" | "__ldcg" | "__ldcs" | "__ldlu" | "__ldcv" | "__builtin_nontemporal_load" => Operation::Load,
+        "__ldg" | "__ldca" | "__ldcg" | "__ldcs" | "__ldlu" | "__ldcv" | "__builtin_nontemporal_load" => {
+            Operation::Load
+        }
         "__stwb" | "__stcg" | "__stcs" | "__stwt" => Operation::Store,
-        "move" | "forward" | "as_const" | "launder" | "__builtin_expect" | "__builtin_assume_aligned" => Operation::Identity,
+        "move" | "forward" | "as_const" | "launder" | "__builtin_expect" | "__builtin_assume_aligned" => {
+            Operation::Identity
+        }
         "bit_cast" => Operation::BitCast,
         "__lane_id" => Operation::LaneIndex,
-        "printf" | "fprintf" | "puts" | "fflush" | "__threadfence" | "__threadfence_block" | "__threadfence_system"
-        | "__nanosleep" |  "__prof_trigger" | "cudaGridDependencySynchronize"
-        | "cudaTriggerProgrammaticLaunchCompletion" | "__builtin_amdgcn_sched_barrier" => Operation::Inert,
-        "assert" | "__builtin_assume" | "__assume" | "TORCH_CHECK" | "TORCH_INTERNAL_ASSERT" | "STD_TORCH_CHECK" | "AT_ASSERT"
+        "printf"
+        | "fprintf"
+        | "puts"
+        | "fflush"
+        | "__threadfence"
+        | "__threadfence_block"
+        | "__threadfence_system"
+        | "__nanosleep"
+        | "__prof_trigger"
+        | "cudaGridDependencySynchronize"
+        | "cudaTriggerProgrammaticLaunchCompletion"
+        | "__builtin_amdgcn_sched_barrier" => Operation::Inert,
+        "assert"
+        | "__builtin_assume"
+        | "__assume"
+        | "TORCH_CHECK"
+        | "TORCH_INTERNAL_ASSERT"
+        | "STD_TORCH_CHECK"
+        | "AT_ASSERT"
         | "AT_ASSERTM" => Operation::Assume,
         "__trap" | "__brkpt" | "exit" | "abort" | "__builtin_trap" | "__builtin_unreachable" => Operation::Abort,
         "clock" | "clock64" | "wall_clock64" => opaque(Ty::LONG),
-        "__activemask" | "__match_any_sync" | "__match_all_sync" | "curand" | "hiprand" | "curand_poisson" => opaque(Ty::UNSIGNED),
+        "__activemask" | "__match_any_sync" | "__match_all_sync" | "curand" | "hiprand" | "curand_poisson" => {
+            opaque(Ty::UNSIGNED)
+        }
         "__cvta_generic_to_shared" | "__cvta_generic_to_global" => opaque(Ty::SIZE),
-        "memcpy" | "memset" | "memmove" | "__builtin_memcpy" | "malloc" | "free" | "__cvta_shared_to_generic" => opaque(Ty::VOID.pointer()),
+        "memcpy" | "memset" | "memmove" | "__builtin_memcpy" | "malloc" | "free" | "__cvta_shared_to_generic" => {
+            opaque(Ty::VOID.pointer())
+        }
         "curand_uniform4" | "curand_normal4" => opaque(named("float4")?),
         "curand_normal2" => opaque(named("float2")?),
         "curand4" => opaque(named("uint4")?),
-        _ if name.starts_with("curand_") || name.starts_with("hiprand_") => opaque(if name.ends_with("double") { Ty::DOUBLE } else { Ty::FLOAT }),
-        _ if ["tex1D", "tex2D", "tex3D", "texCubemap", "surf1D", "surf2D", "surf3D", "surfCubemap"].iter().any(|prefix| name.starts_with(prefix)) => {
+        _ if name.starts_with("curand_") || name.starts_with("hiprand_") => {
+            opaque(if name.ends_with("double") { Ty::DOUBLE } else { Ty::FLOAT })
+        }
+        _ if ["tex1D", "tex2D", "tex3D", "texCubemap", "surf1D", "surf2D", "surf3D", "surfCubemap"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix)) =>
+        {
             opaque(Ty::FLOAT)
         }
-        _ if name.starts_with("__pipeline_") || name.starts_with("__mbarrier_") => Operation::Opaque { result: Ty::INT, synchronizes: true },
-        _ if name.starts_with("__builtin_amdgcn_") || name.starts_with("__nv_cvt_") => opaque(Ty::unknown(sym!("a value"))),
+        _ if name.starts_with("__pipeline_") || name.starts_with("__mbarrier_") => {
+            Operation::Opaque { result: Ty::INT, synchronizes: true }
+        }
+        _ if name.starts_with("__builtin_amdgcn_") || name.starts_with("__nv_cvt_") => {
+            opaque(Ty::unknown(sym!("a value")))
+        }
         _ if is_launcher(name) => Operation::Launch,
         _ if let Some(vector) = name.strip_prefix("make_") => {
             Operation::MakeVector(named(vector).or_else(|| named(&format!("nv_{vector}"))).filter(Ty::is_record)?)
         }
-        _ => atomic(name).map(Operation::Atomic).or_else(|| host_call(name).map(Operation::Host)).or_else(|| math::classify(name).map(Operation::Math))?,
+        _ => atomic(name)
+            .map(Operation::Atomic)
+            .or_else(|| host_call(name).map(Operation::Host))
+            .or_else(|| math::classify(name).map(Operation::Math))?,
     })
 }
 

@@ -57,8 +57,7 @@ impl Lowerer<'_> {
     pub(super) fn deduce_from_value(&mut self, pattern: &TypeExpr, argument: &Value, deduction: &mut Deduction<'_>) {
         match (pattern, &argument.form) {
             (_, Form::List(_)) => {}
-            (TypeExpr::Reference { inner, rvalue: true }, Form::Place(_)) if matches!(&**inner, TypeExpr::Named(path) if path.as_name().is_some()) =>
-            {
+            (TypeExpr::Reference { inner, rvalue: true }, Form::Place(_)) if is_lone_name(inner) => {
                 self.deduce(inner, &argument.ty.clone().reference(false), deduction);
             }
             (TypeExpr::Reference { inner, .. }, _) => self.deduce(inner, &argument.ty, deduction),
@@ -162,6 +161,10 @@ impl Lowerer<'_> {
             _ => {}
         }
     }
+}
+
+fn is_lone_name(pattern: &TypeExpr) -> bool {
+    matches!(pattern, TypeExpr::Named(path) if path.as_name().is_some())
 }
 
 /// Whether `auto` stands in a type.

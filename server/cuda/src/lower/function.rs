@@ -121,7 +121,8 @@ impl Lowerer<'_> {
         }
         let whole =
             super::class::Field { name: sym!(""), offset: 0, ty: Kind::Class(class.clone()).into(), declaration: None };
-        let delegates = matches!(constructor.initializers.first(), Some((path, _)) if path.as_name() == Some(class.definition.name));
+        let delegates =
+            constructor.initializers.first().and_then(|(path, _)| path.as_name()) == Some(class.definition.name);
         let layout = self.layout(class);
         let in_anonymous = layout.fields().iter().filter(|field| {
             layout.parts.iter().all(|part| part.name != field.name)

@@ -24,8 +24,9 @@ enum Action {
     Convert,
 }
 
-const HEAVY: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh cospi erf erfc erfcinv erfcx erfinv exp exp10 \
-    exp2 expm1 fmod hypot j0 j1 jn lgamma log log10 log1p log2 logb norm3d norm4d normcdf normcdfinv pow powi rcbrt rcp \
+const HEAVY: &str = "\
+    acos acosh asin asinh atan atan2 atanh cbrt cos cosh cospi erf erfc erfcinv erfcx erfinv exp exp10 exp2 expm1 \
+    fmod hypot j0 j1 jn lgamma log log10 log1p log2 logb norm3d norm4d normcdf normcdfinv pow powi rcbrt rcp \
     remainder remquo rhypot rnorm3d rnorm4d rsqrt sin sincos sincospi sinh sinpi sqrt tan tanh tgamma y0 y1 yn";
 const LIGHT: &str = "copysign fdim frexp ldexp modf nan nearbyint nextafter rint round saturate scalbn trunc";
 
@@ -101,12 +102,18 @@ fn conversion(name: &str) -> Option<Function> {
     })
 }
 
-#[rustfmt::skip]
 pub fn classify(name: &str) -> Option<Function> {
     let typed = |(action, result), operands| Function { action, operands, result };
-    let light = |result: Ty| Function { action: Action::Math(MathOp::Light(name.into())), operands: None, result: Some(result) };
+    let light = |result: Ty| Function {
+        action: Action::Math(MathOp::Light(name.into())),
+        operands: None,
+        result: Some(result),
+    };
     let bare = name.strip_prefix("__builtin_").or_else(|| name.strip_prefix("__")).unwrap_or(name);
-    let unrounded = ["_rn", "_rz", "_ru", "_rd", "_sat", "_relu", "_nan"].iter().find_map(|mode| bare.strip_suffix(mode)).unwrap_or(bare);
+    let unrounded = ["_rn", "_rz", "_ru", "_rd", "_sat", "_relu", "_nan"]
+        .iter()
+        .find_map(|mode| bare.strip_suffix(mode))
+        .unwrap_or(bare);
     let is_intrinsic = bare.len() < name.len();
     Some(match bare {
         "umin" | "umax" => typed(operation(&bare[1..])?, Some(Ty::UNSIGNED)),
@@ -115,12 +122,17 @@ pub fn classify(name: &str) -> Option<Function> {
         _ if let Some(found) = operation(bare) => typed(found, None),
         _ if let Some(found) = unrounded.strip_suffix('f').and_then(operation) => typed(found, Some(Ty::FLOAT)),
         // `hexp` and `h2exp` take their precision from their argument.
-        _ if let Some(found) = bare.strip_prefix("h2").or(bare.strip_prefix('h')).and_then(operation) => typed(found, None),
+        _ if let Some(found) = bare.strip_prefix("h2").or(bare.strip_prefix('h')).and_then(operation) => {
+            typed(found, None)
+        }
         _ if !is_intrinsic => return None,
+        "h2div" => typed(instruction("div")?, None),
+        "lowhigh2highlow" => typed((Action::Math(MathOp::Light(name.into())), None), None),
         "mul24" => typed(instruction("mul")?, Some(Ty::INT)),
         "umul24" => typed(instruction("mul")?, Some(Ty::UNSIGNED)),
-        "popc" | "popcll" | "popcount" | "popcountll" | "clz" | "clzll" | "ctz" | "ctzll" | "ffs" | "ffsll" | "mulhi" | "dp4a"
-        | "dp2a_lo" | "dp2a_hi" | "rhadd" | "isShared" | "isGlobal" | "isLocal" | "isConstant" | "finite" | "finitef" => light(Ty::INT),
+        "popc" | "popcll" | "popcount" | "popcountll" | "clz" | "clzll" | "ctz" | "ctzll" | "ffs" | "ffsll"
+        | "mulhi" | "dp4a" | "dp2a_lo" | "dp2a_hi" | "rhadd" | "isShared" | "isGlobal" | "isLocal" | "isConstant"
+        | "finite" | "finitef" => light(Ty::INT),
         "brev" | "byte_perm" | "umulhi" | "sad" | "usad" | "uhadd" | "urhadd" | "fns" => light(Ty::UNSIGNED),
         "brevll" | "umul64hi" => light(Ty::SIZE),
         "mul64hi" => light(Ty::LONG),
@@ -129,7 +141,11 @@ pub fn classify(name: &str) -> Option<Function> {
         _ if let Some(found) = unrounded.strip_prefix('f').and_then(instruction) => typed(found, Some(Ty::FLOAT)),
         _ if let Some(found) = unrounded.strip_prefix('d').and_then(instruction) => typed(found, Some(Ty::DOUBLE)),
         _ if let Some(found) = operation(unrounded) => typed(found, Some(Ty::DOUBLE)),
-        _ if let Some(found) = unrounded.strip_prefix('h').map(|stem| stem.trim_end_matches('2')).and_then(instruction) => typed(found, None),
+        _ if let Some(found) =
+            unrounded.strip_prefix('h').map(|stem| stem.trim_end_matches('2')).and_then(instruction) =>
+        {
+            typed(found, None)
+        }
         _ if unrounded.starts_with("hb") && unrounded.ends_with('2') => light(Ty::BOOL),
         _ => conversion(bare)?,
     })

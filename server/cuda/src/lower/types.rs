@@ -1,5 +1,6 @@
 //! Resolves the types that are written in the source, and enumerations.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use warplens_base::Span;
@@ -132,8 +133,8 @@ impl Lowerer<'_> {
     /// While they are being worked out, these are the ones before the current one.
     pub(super) fn enumerators(&mut self, definition: &Arc<ast::Enum>, env: &Env) -> &[Entity] {
         let key = fingerprint((definition.id, env.fingerprint()));
-        if !self.memo.enumerators.contains_key(&key) {
-            self.memo.enumerators.insert(key, Vec::new());
+        if let Entry::Vacant(slot) = self.memo.enumerators.entry(key) {
+            slot.insert(Vec::new());
             let (ty, mut scope, mut next) = (self.enum_type(definition, env), env.clone(), Some(0));
             for (name, written) in &definition.values {
                 let value = match (written, next) {

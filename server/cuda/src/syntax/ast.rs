@@ -239,7 +239,7 @@ pub struct Function {
     pub span: Span,
     /// With one more parameter for each `auto` among the function's own.
     pub template: Option<Template>,
-    /// In a method that is defined outside its class template: the class's parameters, and the arguments after its name.
+    /// For a method defined outside its class template: the class's parameters, and the arguments after its name.
     pub outer_template: Option<(Template, Arc<[Expr]>)>,
     /// `<float>` in a specialisation or an explicit instantiation.
     pub specialization: Option<Arc<[Expr]>>,

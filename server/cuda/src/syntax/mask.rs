@@ -126,11 +126,12 @@ impl Masker<'_> {
             | "__stdcall" => self.hide(token, &[]),
             "restrict" if self.previous() == "*" => self.hide(token, &[]),
             "override" | "final" if matches!(next, "{" | ";") && matches!(self.previous(), ")" | "const") => {}
-            "final" if matches!(next, "{" | ":") && self.out.iter().rev().take(2).any(|token| token.is("struct") || token.is("class")) => {}
+            "final" if matches!(next, "{" | ":") && self.out.last().is_some_and(Tok::is_name) => {}
             "__launch_bounds__" | "__align__" | "__builtin_align__" | "alignas" | "__attribute__" | "__declspec"
             | "__cluster_dims__" | "__maxnreg__" | "noexcept" | "_Pragma" | "__pragma" | "static_assert"
             | token::UNROLL => return self.with_arguments(index),
-            "typename" if next == "::" || matches!(text_at(self.tokens, index + 2), "::" | "<") || next == "decltype" => {
+            "typename" if matches!(next, "::" | "decltype") || matches!(text_at(self.tokens, index + 2), "::" | "<")
+            => {
                 self.hide(token, &[]);
             }
             "template" if matches!(self.previous(), "." | "->" | "::") => {}
@@ -144,7 +145,7 @@ impl Masker<'_> {
             "__typeof__" | "typeof" if next == "(" => self.push(token.respelt("decltype", TokenKind::Identifier)),
             "__alignof__" | "__alignof" => self.push(token.respelt("alignof", TokenKind::Identifier)),
             // A macro from a missing header that stands where a pragma would.
-            word if matches!(next, "for" | "while") && token.is_shouted() && (token.starts_line || word.contains("UNROLL")) => {
+            word if matches!(next, "for" | "while") && token.is_shouted() => {
                 if word.contains("UNROLL") && !word.contains("NO") {
                     self.hide(token.respelt(token::UNROLL, TokenKind::Identifier), &[]);
                 }

@@ -62,7 +62,7 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
             // `sizeof(x) * n` must not be the size of a cast.
             "sizeof" if next == "(" => {
                 wrapped.push(renderer.partners[index + 1]);
-                out.write("( sizeof", origin);
+                out.write("( ! sizeof", origin);
             }
             ")" if wrapped.pop_if(|close| *close == index).is_some() => out.write(") )", origin),
             "(" | "[" if renderer.before(index, 1) == "operator" => {
@@ -189,6 +189,11 @@ impl Renderer {
         let close = self.partners[open];
         let after = text_at(&self.tokens, close + 1);
         let is_call = previous.is_name() || previous.is(">") || previous.is(">>") || is_basic_type(previous.text());
+        // `x > (T)0` holds a cast, and no template's arguments.
+        let is_operand = |next: &Tok| next.kind != TokenKind::Punctuation || matches!(next.text(), "!" | "~");
+        if self.tokens.get(close + 1).is_some_and(|next| is_operand(next) || (next.is("(") && !previous.is_word())) {
+            return false;
+        }
         let is_suspect = if is_call {
             let declares_pointer = matches!(first.text(), "*" | "&") && matches!(after, "(" | "[");
             let starts_operand =
@@ -203,7 +208,11 @@ impl Renderer {
             let last = &self.tokens[close.min(self.tokens.len()) - 1];
             let is_type = last.is_name() && (self.types.contains(&last.sym) || last.text().ends_with("_t"));
             let is_lone_type = is_type && (close == open + 2 || self.before(close, 2) == "::");
-            !is_head && first.is_name() && matches!(after, "+" | "-" | "*" | "&" | "&&") && !is_lone_type
+            let may_be_cast = !is_head && matches!(after, "+" | "-" | "*" | "&" | "&&") && !is_lone_type;
+            // As a template argument, `a * (b)` would be a function that returns a pointer.
+            let may_be_parameters =
+                matches!(previous.text(), "*" | "&" | "&&") && matches!(after, ">" | ">>" | ",") && !is_lone_type;
+            (first.is_name() && may_be_cast) || (may_be_parameters && (first.is_name() || first.is("(")))
         };
         is_suspect && !self.holds_type(open, close)
     }

@@ -30,6 +30,22 @@ fn parentheses_are_casts_only_around_types() {
 }
 
 #[test]
+fn a_cast_may_follow_a_comparison() {
+    check_body(
+        "typedef float T;",
+        "p[0] = a[0] > (T)0; p[1] = a[0] > (T)(n); p[2] = a[0] > (T)-n;",
+        &["> f32(0))", "> f32(n))", "> f32(-n))"],
+    );
+}
+
+#[test]
+fn template_arguments_are_types_only_where_they_name_one() {
+    let constants = "template <int N> constexpr int v = N; constexpr int A = 2, B = 3, T[] = {7, 8}; constexpr int f(int x) { return x; }";
+    let body = "int all[] = {v<A * (B)>, v<A * sizeof(A)>, v<A & (B)>, v<T[1]>, v<f(B)>, v<int(A)>, v<A * ((B) + 1)>, v<A * (f(B)) * (A)>};";
+    check_body(constants, body, &["{0: 6, 4: 8, 8: 2, 12: 8, 16: 3, 20: 2, 24: 8, 28: 12}"]);
+}
+
+#[test]
 fn calls_are_not_declarations() {
     check_body(
         "",

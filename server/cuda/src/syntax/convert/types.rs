@@ -192,10 +192,14 @@ pub fn type_as_operand(ty: TypeExpr, span: warplens_base::Span) -> Expr {
     };
     let kind = match &ty {
         TypeExpr::Named(path) => ExprKind::Name(path.clone()),
-        TypeExpr::Function(callee, parameters) if parameters.iter().all(is_operand) => ExprKind::Call(
-            Box::new(operand(callee)),
-            parameters.iter().map(|parameter| operand(&parameter.ty)).collect(),
-        ),
+        TypeExpr::Function(callee, parameters)
+            if matches!(**callee, TypeExpr::Named(_) | TypeExpr::Basic(_)) && parameters.iter().all(is_operand) =>
+        {
+            ExprKind::Call(
+                Box::new(operand(callee)),
+                parameters.iter().map(|parameter| operand(&parameter.ty)).collect(),
+            )
+        }
         _ => ExprKind::Type(ty),
     };
     Expr { kind, span }
