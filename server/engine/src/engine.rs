@@ -1,26 +1,32 @@
 //! The engine: what it knows of the files, and the ways to tell it of changes.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
 
+use crate::analyzer::Context;
 use crate::files::Files;
 use crate::judge::Measured;
 use crate::paths::Language;
 use crate::project::Projects;
 use crate::slot::{Loaded, Slot};
 use crate::text::Source;
+use crate::threads::lock;
 use crate::{Config, Result, Run, Settings, paths};
 
 /// All paths given to it must come from [`paths::normalize`].
 pub struct Engine {
     pub(crate) files: Files,
     pub(crate) projects: Arc<Projects>,
-    slots: DashMap<PathBuf, Arc<Slot>>,
+    slots: Slots,
     epoch: AtomicU64,
+    /// The units that the last fixes were built and tried on. The next finding is most often in the same file.
+    spare: Mutex<Vec<[Slots; 2]>>,
 }
+
+type Slots = DashMap<PathBuf, Arc<Slot>>;
 
 /// Hears how far long work has come, and may stop it.
 pub trait Progress: Sync {
@@ -42,12 +48,22 @@ impl Engine {
     }
 
     fn with(files: Files, projects: Arc<Projects>) -> Engine {
-        Engine { files, projects, slots: DashMap::new(), epoch: AtomicU64::new(0) }
+        Engine { files, projects, slots: DashMap::new(), epoch: AtomicU64::new(0), spare: Mutex::default() }
     }
 
     /// An engine that starts with the same texts, and whose edits stay its own: for trying a fix out.
     pub fn fork(&self) -> Engine {
         Engine::with(self.files.clone(), self.projects.clone())
+    }
+
+    /// Lends two forks, one to read and one to edit. They start with the units that earlier ones were left with.
+    pub(crate) fn with_forks<T>(&self, work: impl FnOnce(&Engine, &Engine) -> T) -> T {
+        let slots = lock(&self.spare).pop().unwrap_or_default();
+        let epoch = || AtomicU64::new(self.epoch.load(Ordering::Relaxed));
+        let forks = slots.map(|slots| Engine { slots, epoch: epoch(), ..self.fork() });
+        let result = work(&forks[0], &forks[1]);
+        lock(&self.spare).push(forks.map(|fork| fork.slots));
+        result
     }
 
     /// An engine with other settings, which keeps the texts, indexes and whatever results still hold.
@@ -57,7 +73,13 @@ impl Engine {
             projects.workspaces = self.projects.workspaces.clone();
         }
         let epoch = AtomicU64::new(self.epoch.load(Ordering::Relaxed) + 1);
-        Engine { files: self.files.clone(), projects: Arc::new(projects), slots: self.slots.clone(), epoch }
+        Engine {
+            files: self.files.clone(),
+            projects: Arc::new(projects),
+            slots: self.slots.clone(),
+            epoch,
+            spare: Mutex::default(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -134,15 +156,19 @@ impl Engine {
         self.slots.contains_key(path)
     }
 
-    pub(crate) fn load(&self, path: &Path) -> Result<Loaded> {
-        let config = self.config(path);
+    /// Only one thread should load an engine's units: one that is still in use elsewhere cannot be updated, and is made
+    /// again from nothing. Others load from a fork.
+    pub(crate) fn load(&self, path: &Path, is_alone: bool) -> Result<Loaded> {
+        let (source, config) = (self.files.get(path)?, self.config(path));
         let known = self.slots.get(path).map(|slot| slot.clone()).filter(|slot| slot.suits(&config));
         let slot = known.unwrap_or_else(|| {
             let slot = Arc::new(Slot::new(config.clone()));
             self.slots.insert(path.to_owned(), slot.clone());
             slot
         });
-        slot.load(path, config, &self.files, self.epoch.load(Ordering::Relaxed))
+        let context = Context { config: &config, files: &self.files, is_alone };
+        let (unit, is_new) = slot.load(&source, &context, self.epoch.load(Ordering::Relaxed))?;
+        Ok(Loaded { path: source.path.clone(), config, slot, unit, is_new })
     }
 }
 

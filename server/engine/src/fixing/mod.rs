@@ -16,38 +16,41 @@ use view::Surroundings;
 impl Engine {
     /// The finding must come from this engine's present texts. With `only`, no other fix is built.
     pub fn offers(&self, finding: &Diagnostic, only: Option<&str>) -> Offers {
-        let mut ids =
-            fixes_for(finding.rule).iter().copied().filter(|&id| only.is_none_or(|only| only == id)).peekable();
-        let (Some(worst), Some(_)) = (finding.runs.first(), ids.peek()) else { return Offers::default() };
-        let paths = [worst.name.path().to_owned()];
+        let ids: Vec<_> =
+            fixes_for(finding.rule).iter().copied().filter(|&id| only.is_none_or(|only| only == id)).collect();
+        if ids.is_empty() || finding.runs.is_empty() {
+            return Offers::default();
+        }
         // The engine may be updating its own units meanwhile.
-        let fork = self.fork();
-        let before = fork.analyze_kernel(&paths, worst);
-        // The fork has read the code anew, so its spans may not be the engine's.
-        let again = before.findings().find(|own| (own.rule, own.site.key()) == (finding.rule, finding.site.key()));
-        let finding = again.filter(|own| own.runs.first().is_some_and(|run| run.is_same_kernel(worst))).unwrap_or(finding);
-        let runs = runs_of(&before, &finding.runs[0]);
+        let outcomes = self.with_forks(|reader, editor| reader.build_fixes(editor, finding, &ids));
         let mut offers = Offers::default();
-        let view = match Surroundings::new(&fork, &before, &runs) {
-            Ok(view) => view,
-            Err(reason) => {
-                return Offers { refusals: ids.map(|id| Refusal { id, reason: reason.clone() }).collect(), ..offers };
-            }
-        };
-        let subject = Subject {
-            span: finding.span,
-            runs: runs.iter().map(|run| as_subject(run)).collect(),
-            gpu: worst.gpu(),
-            view: &view,
-        };
-        let trial = Trial { fork: &fork, finding, before: &before, paths: &paths };
-        for id in ids {
-            match best(id, &subject, &view, &trial) {
+        for (id, outcome) in ids.into_iter().zip(outcomes) {
+            match outcome {
                 Ok(fix) => offers.fixes.push(fix),
                 Err(reason) => offers.refusals.push(Refusal { id, reason }),
             }
         }
         offers
+    }
+
+    fn build_fixes(&self, editor: &Engine, finding: &Diagnostic, ids: &[&'static str]) -> Vec<Result<Fix, String>> {
+        let worst = &finding.runs[0];
+        let paths = [worst.name.path().to_owned()];
+        let before = self.analyze_kernel(&paths, worst);
+        [self, editor].iter().for_each(|fork| fork.keep_units(|path| before.units.iter().any(|(unit, _)| **unit == *path)));
+        // The fork has read the code anew, so its spans may not be the engine's.
+        let again = before.findings().find(|own| (own.rule, own.site.key()) == (finding.rule, finding.site.key()));
+        let finding =
+            again.filter(|own| own.runs.first().is_some_and(|run| run.is_same_kernel(worst))).unwrap_or(finding);
+        let runs = runs_of(&before, &finding.runs[0]);
+        let view = match Surroundings::new(self, &before, &runs) {
+            Ok(view) => view,
+            Err(reason) => return vec![Err(reason); ids.len()],
+        };
+        let runs = runs.into_iter().map(as_subject).collect();
+        let subject = Subject { span: finding.span, runs, gpu: worst.gpu(), view: &view };
+        let trial = Trial { fork: editor, finding, before: &before, paths: &paths };
+        ids.iter().map(|id| best(id, &subject, &view, &trial)).collect()
     }
 
     /// One kernel under every launch of it, in any file.

@@ -18,6 +18,8 @@ use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 /// More than the banks hold only repeats a smaller padding.
 const MOST_BYTES: u64 = 128;
 const MOST_CANDIDATES: usize = 3;
+/// The runs whose costs choose the padding. All of them are checked for safety.
+const MOST_RUNS: usize = 8;
 
 /// The array in one run, and the function that declares it.
 struct Array<'a> {
@@ -43,7 +45,7 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let size = array.variable.ty.element().size().ok_or("the size of the array's elements is not known")?;
     let pitch = flat.as_ref().map(|flat| flat.pitch);
     let passes =
-        |padding: u64| arrays.iter().map(|array| cost::passes(subject.gpu, array, pitch, padding)).sum::<f64>();
+        |padding: u64| arrays.iter().take(MOST_RUNS).map(|array| cost::passes(subject.gpu, array, pitch, padding)).sum::<f64>();
     let before = passes(0);
     let paddings = (unit..=(MOST_BYTES / size / 2).max(unit))
         .step_by(unit as usize)
