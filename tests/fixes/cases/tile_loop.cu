@@ -154,6 +154,26 @@ __global__ void in_pairs(const float* x, float* y, int from, int n) {
 }
 void run_in_pairs(int from, int n) { in_pairs<<<2, 64>>>(IN(float, 3 * n + 1), IN(float, 128), from, 3 * n); }
 
+struct Particle { float x, y, z, mass; };
+
+// fixed
+__global__ void particles(const Particle* all, float* out, int count, int heavy) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  bool inside = i < count;
+  if (!inside) return;
+  float total = 0.0f;
+  for (int j = 0; j != count; ++j) {
+    if (j < heavy) {
+      Particle other = all[j];
+      total += other.mass * (other.x - i);
+    }
+  }
+  out[i] = total;
+}
+void run_particles(int n, int heavy) {
+  particles<<<cover(2 * n, 50), 50>>>((Particle*)IN(float, 4 * heavy), IN(float, 2 * n), 2 * n, heavy);
+}
+
 // refused: leave the loop early
 __global__ void breaks(const float* a, const float* b, float* c, int n) {
   int row = blockIdx.y * 16 + threadIdx.y, col = blockIdx.x * 16 + threadIdx.x;
@@ -206,5 +226,5 @@ int main(int, char** argv) {
   SIZES;
   run_guarded(m, n, k), run_both_transposed(m, n, k), run_batched(m, n, k), run_min_plus(n), run_into_memory(n);
   run_bodies(n), run_unguarded(k), run_breaks(n), run_upper(n), run_counts(n);
-  run_by_reference(k), run_coordinates(k), run_in_pairs(n, k);
+  run_by_reference(k), run_coordinates(k), run_in_pairs(n, k), run_particles(k, m);
 }

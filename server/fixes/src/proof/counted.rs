@@ -97,6 +97,8 @@ impl<'a> Counted<'a> {
         let upward = match op {
             BinaryOp::Less | BinaryOp::LessEqual => is_left,
             BinaryOp::Greater | BinaryOp::GreaterEqual => !is_left,
+            // A counter that moves by one meets its bound, or overflows.
+            BinaryOp::NotEqual if self.step.abs() == 1 => self.step > 0,
             _ => return Err(UNBOUNDED.into()),
         };
         let is_plain =

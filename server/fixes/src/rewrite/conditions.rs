@@ -1,7 +1,7 @@
 //! The tests that a guard is made of, as text.
 
 use warplens_ir::visit::Node;
-use warplens_ir::{BinaryOp, Expr, ExprKind};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Type, VarId};
 
 use super::Copier;
 use crate::Result;
@@ -18,6 +18,27 @@ pub struct Conjunct<'a> {
 impl<'a> Conjunct<'a> {
     pub fn all_of(condition: &'a Expr, holds: bool) -> impl Iterator<Item = Conjunct<'a>> {
         tree::conjuncts(condition, holds).into_iter().map(|(test, holds)| Conjunct { test, holds })
+    }
+
+    /// The same, with a variable such as `inside` replaced by the tests that it was set from.
+    pub fn spelled_out(body: &Body<'a>, condition: &'a Expr, holds: bool) -> Vec<Conjunct<'a>> {
+        let at = body.code.range(condition.span).start;
+        let is_unchanged =
+            |id: VarId| body.is_stable(id) && body.resolve(body.name(id), at) == body.declaration(id).map(|_| id);
+        let is_repeatable = |value: &&Expr| {
+            value.ty == Type::Bool
+                && body.effects(Node::Expr(value)).is_pure()
+                && body.variables_in(Node::Expr(value), value.span).into_iter().all(is_unchanged)
+        };
+        let expand = |conjunct: Conjunct<'a>| {
+            let value = tree::loaded_variable(conjunct.test)
+                .filter(|&id| is_unchanged(id))
+                .and_then(|id| body.declaration(id)?.value);
+            value
+                .filter(is_repeatable)
+                .map_or(vec![conjunct], |value| Conjunct::all_of(value, conjunct.holds).collect())
+        };
+        Conjunct::all_of(condition, holds).flat_map(expand).collect()
     }
 
     /// Ready to be joined by `&&`.

@@ -44,8 +44,9 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     }
     let size = array.variable.ty.element().size().ok_or("the size of the array's elements is not known")?;
     let pitch = flat.as_ref().map(|flat| flat.pitch);
-    let passes =
-        |padding: u64| arrays.iter().take(MOST_RUNS).map(|array| cost::passes(subject.gpu, array, pitch, padding)).sum::<f64>();
+    let passes = |padding: u64| {
+        arrays.iter().take(MOST_RUNS).map(|array| cost::passes(subject.gpu, array, pitch, padding)).sum::<f64>()
+    };
     let before = passes(0);
     let paddings = (unit..=(MOST_BYTES / size / 2).max(unit))
         .step_by(unit as usize)

@@ -132,6 +132,10 @@ impl<'a> Emitter<'_, 'a> {
         let comparison = format!("{}{}", if counted.step > 0 { '<' } else { '>' }, if is_inclusive { "=" } else { "" });
         let [start, end] = [counted.start_text.clone(), code.range(bound.span)]
             .map(|range| code.operand(&code.edited(range, &self.edits), Binding::Shift));
+        if code.tokens_in(counted.test_text.clone()).iter().any(|token| code.word(token) == "!=") {
+            self.edits.retain(|edit| !counted.test_text.contains(&edit.range.start));
+            self.edits.push(code.replace(counted.test_text.clone(), format!("{} {comparison} {end}", counted.name)));
+        }
         let mut parts = Vec::new();
         for sum in &shared.stored {
             let name = self.names.fresh(&["partial"]);

@@ -28,6 +28,8 @@ pub(super) struct Tile<'p, 'a> {
     layout: Layout,
     /// The extent along the key.
     width: u32,
+    /// Bytes after each struct, which keep neighbouring ones out of the same banks.
+    gap: u64,
     bytes: u64,
 }
 
@@ -96,10 +98,12 @@ impl<'p, 'a> Tile<'p, 'a> {
             &|_, thread| key.map(|key| if operand.runs_along_loop { [thread[key], 0] } else { [0, thread[key]] });
         let layout =
             key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load])).unwrap_or_default();
+        let (size, align) = (ty.size().unwrap_or(4), ty.align().unwrap_or(4));
+        let gap = if (4..16).contains(&align) && size / align % 2 == 0 { align } else { 0 };
         let bytes = u64::from(plan.blocks.most[2] * rows * (columns + layout.padding))
-            * ty.size().unwrap_or(4)
+            * (size + gap)
             * operand.inner.as_ref().map_or(1, |inner| u64::from(inner.1));
-        Tile { operand, name: names.fresh(&[&operand.element.array, "tile"]), layout, width, bytes }
+        Tile { operand, name: names.fresh(&[&operand.element.array, "tile"]), layout, width, gap, bytes }
     }
 
     /// Of a row and a column, the one along the key and the one along the loop.
@@ -116,12 +120,10 @@ impl<'p, 'a> Tile<'p, 'a> {
             format!("[{}]", words.length)
         };
         let inner = self.operand.inner_rounds(plan.body).map_or(String::new(), |rounds| format!("[{rounds}]"));
-        format!(
-            "__shared__ {} {}{planes}{extents}{inner};{}",
-            self.operand.element.spelling,
-            self.name,
-            self.layout.remark()
-        )
+        let ty = &self.operand.element.spelling;
+        let ty =
+            if self.gap == 0 { ty.clone() } else { format!("struct {{ {ty} value; char padding[{}]; }}", self.gap) };
+        format!("__shared__ {ty} {}{planes}{extents}{inner};{}", self.name, self.layout.remark())
     }
 
     /// The element for the present round, and for the thread at `key`.
@@ -134,7 +136,7 @@ impl<'p, 'a> Tile<'p, 'a> {
             self.layout.subscripts(&plan.body.code, self.arrange(key, &round), &columns)
         });
         let inner = self.operand.inner.as_ref().map_or(String::new(), |inner| format!("[{}]", inner.0.name));
-        format!("{}{plane}{subscripts}{inner}", self.name)
+        format!("{}{plane}{subscripts}{inner}{}", self.name, if self.gap == 0 { "" } else { ".value" })
     }
 }
 

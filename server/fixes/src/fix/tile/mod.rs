@@ -14,6 +14,7 @@ use warplens_warp::sym::Sym;
 
 use super::successes;
 use crate::proof::{Assumptions, Body, Counted, Probes, general_shapes};
+use crate::rewrite::Conjunct;
 use crate::text::listed;
 use crate::{Candidate, Gain, Result, Run, Subject};
 use hoist::Hoisted;
@@ -78,6 +79,18 @@ impl<'b, 'a> Plan<'b, 'a> {
         ensure!(counted.step > 0, "the loop counts down");
         let region = Region::around(body, counted.stmt)?;
         let hoisted = Hoisted::new(body, &region)?;
+        for id in
+            body.effects(Node::Stmt(counted.stmt)).declares.into_iter().filter(|&id| body.declaration(id).is_some())
+        {
+            let hides = |(_, guard): (_, Conjunct)| {
+                body.code.uses(body.name(id), body.code.range(guard.test.span)).next().is_some()
+            };
+            ensure!(
+                !region.conjuncts().any(hides),
+                "the loop's `{}` hides the one that its guard tests",
+                body.name(id)
+            );
+        }
         for limit in [counted.start, counted.bound(body)?.0] {
             let sources = body.sources(Node::Expr(limit), counted.stmt.span);
             let is_shared =

@@ -4,19 +4,19 @@ use std::ops::Range;
 
 use warplens_base::Span;
 use warplens_ir::visit::Node;
-use warplens_ir::{Axis, Expr, ExprKind, Place, PlaceKind, Type};
+use warplens_ir::{Axis, Expr, ExprKind, Place, PlaceKind, Stmt, StmtKind, Type};
 use warplens_warp::sym::{self, Deps, Sym, Var};
-use warplens_warp::trace::{AccessEvent, Event, Origin, Trace};
+use warplens_warp::trace::{AccessEvent, Event, Guard, Origin, Trace};
 use warplens_warp::{AccessKind, Space};
 
 use super::Blocks;
 use super::hoist::Hoisted;
 use crate::Result;
 use crate::proof::{Assumptions, Body, Counted, Observed, same_memory, tree};
-use crate::rewrite::{element_spelling, is_plain};
+use crate::rewrite::{Conjunct, element_spelling, is_plain};
 
 /// A struct up to this size is staged whole, so that its fields are loaded together.
-const LARGEST_STRUCT: u64 = 32;
+const LARGEST_STRUCT: u64 = 64;
 const LONGEST_INNER_LOOP: i64 = 16;
 
 pub(super) struct Operands<'a> {
@@ -41,6 +41,8 @@ pub(super) struct Operand<'a> {
     pub runs_along_loop: bool,
     /// A short loop inside, such as one over coordinates, that moves it too, with its number of rounds.
     pub inner: Option<(Counted<'a>, u32)>,
+    /// The tests inside the loop under which it is read, each with its `if`.
+    pub guards: Vec<(&'a Stmt, Conjunct<'a>)>,
 }
 
 /// An access in the loop's own body, with its place in the IR.
@@ -102,7 +104,10 @@ impl<'a> Operand<'a> {
         let manner = |operand: &Operand| {
             (operand.key, operand.runs_along_loop, operand.inner.as_ref().map(|inner| inner.0.stmt.span))
         };
-        manner(self) == manner(other)
+        let tests = |operand: &Operand| {
+            operand.guards.iter().map(|(_, guard)| (guard.test.span, guard.holds)).collect::<Vec<_>>()
+        };
+        manner(self) == manner(other) && tests(self) == tests(other)
     }
 
     /// The inner loop's bound, as the source spells it.
@@ -251,12 +256,12 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// The conditions inside the loop's body under which an access happens.
-    fn inner_guards(&self, event: &Event) -> Vec<Sym> {
+    fn inner_guards(&self, event: &Event) -> Vec<Guard> {
         let guards = &event.context.guards;
         let is_inner = |span: Span| self.counted.repeat.body.span.contains(span) || !self.body.root.span.contains(span);
         let own = guards.iter().rposition(|guard| guard.origin == Origin::Loop(self.id));
         let inner = guards.iter().enumerate().filter(|(at, guard)| own.map_or(is_inner(guard.span), |own| *at > own));
-        inner.filter(|(_, guard)| !matches!(guard.origin, Origin::Loop(_))).map(|(_, guard)| guard.condition).collect()
+        inner.filter(|(_, guard)| !matches!(guard.origin, Origin::Loop(_))).map(|(_, guard)| *guard).collect()
     }
 
     /// Nothing where the threads do not share the load.
@@ -284,7 +289,7 @@ impl<'a> Search<'_, 'a> {
         let address = body.effects(Node::Place(first.place));
         ensure!(address.is_pure(), "the address of `{text}` is itself loaded or changed in the loop");
         let mut trial = assumptions.clone();
-        self.require_always_read(uses, text, &mut trial)?;
+        let guards = self.guards(uses, text, hoisted, &mut trial)?;
         self.require_unchanged(&first.access, &mut trial)?;
         let element =
             self.element(uses).ok_or_else(|| format!("the type of `{text}` cannot be kept in shared memory"))?;
@@ -292,28 +297,57 @@ impl<'a> Search<'_, 'a> {
         let key = axes.iter().find(|&&(_, is_long, varies)| is_long && varies).map(|axis| axis.0);
         let inner = self.inner_loop(first, key)?;
         *assumptions = trial;
-        Ok(Some(Operand { element, key, inner, runs_along_loop: self.runs_along_loop(first.offset, key) }))
+        Ok(Some(Operand { element, key, inner, guards, runs_along_loop: self.runs_along_loop(first.offset, key) }))
     }
 
-    fn require_always_read(&self, uses: &[Use], text: &str, assumptions: &mut Assumptions) -> Result<()> {
-        let (arena, guards) =
-            (&self.trace.arena, uses.iter().map(|used| self.inner_guards(&used.event)).collect::<Vec<_>>());
-        if guards.iter().any(Vec::is_empty) {
-            return Ok(());
-        }
+    /// The tests that the staging must repeat, so that it loads nothing that no thread would.
+    fn guards(
+        &self,
+        uses: &[Use],
+        text: &str,
+        hoisted: &Hoisted,
+        assumptions: &mut Assumptions,
+    ) -> Result<Vec<(&'a Stmt, Conjunct<'a>)>> {
+        let (body, arena) = (self.body, &self.trace.arena);
+        let each: Vec<Vec<Guard>> = uses.iter().map(|used| self.inner_guards(&used.event)).collect();
+        let weakest = each.iter().min_by_key(|guards| guards.len()).map_or(&[][..], Vec::as_slice);
         // `if (j != i)` leaves out one round, and another in each thread.
-        let skips_own = |&condition: &Sym| {
-            matches!(arena.node(condition), sym::Node::NonZero(_))
-                && arena.has(condition, Deps::THREAD)
-                && arena.mentions(condition, self.counter)
-                && !arena.has(condition, Deps::OPAQUE)
+        let skips_own = |guard: &&Guard| {
+            let is_inequality = matches!(arena.node(guard.condition), sym::Node::NonZero(_));
+            is_inequality && arena.has(guard.condition, Deps::THREAD) && arena.mentions(guard.condition, self.counter)
         };
-        ensure!(
-            guards.iter().any(|guards| guards.iter().all(skips_own)),
-            "`{text}` is read only under a condition, so some of its elements may not exist"
-        );
-        assumptions.add(text, "can also be read in the round that a thread skips");
-        Ok(())
+        let reason = format!("`{text}` is read only under a condition, so some of its elements may not exist");
+        let covers_all = each.iter().all(|guards| {
+            weakest
+                .iter()
+                .all(|weak| guards.iter().any(|guard| (guard.condition, guard.span) == (weak.condition, weak.span)))
+        });
+        ensure!(covers_all && weakest.iter().all(|guard| !arena.has(guard.condition, Deps::OPAQUE)), "{reason}");
+        if weakest.iter().any(|guard| skips_own(&guard)) {
+            assumptions.add(text, "can also be read in the round that a thread skips");
+        }
+        let mut heads: Vec<Span> = weakest.iter().filter(|guard| !skips_own(guard)).map(|guard| guard.span).collect();
+        heads.dedup();
+        let mut tests = Vec::new();
+        for head in heads {
+            let stmt = body.path_to(head).pop().filter(|stmt| {
+                stmt.span.contains(uses[0].place.span) && self.counted.repeat.body.span.contains(stmt.span)
+            });
+            let Some(stmt @ Stmt { kind: StmtKind::If { condition, yes, .. }, .. }) = stmt else { return Err(reason) };
+            let is_known = body.sources(Node::Expr(condition), head).variables.is_disjoint(&hoisted.guarded_variables);
+            ensure!(
+                is_known
+                    && body.effects(Node::Expr(condition)).is_pure()
+                    && !condition.span.contains(uses[0].place.span),
+                "{reason}"
+            );
+            tests.extend(
+                Conjunct::spelled_out(body, condition, yes.span.contains(uses[0].place.span))
+                    .into_iter()
+                    .map(|test| (stmt, test)),
+            );
+        }
+        Ok(tests)
     }
 
     /// A write after the loop is harmless: in a race-free kernel only the element's one reader makes it.

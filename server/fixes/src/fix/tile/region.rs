@@ -37,7 +37,7 @@ impl<'a> Region<'a> {
             .rposition(|stmt| matches!(stmt.kind, StmtKind::Loop(_) | StmtKind::Switch { .. }));
         let (mut steps, mut start) = (Vec::new(), None);
         for depth in innermost_loop.map_or(0, |at| at + 1)..path.len() - 1 {
-            for step in steps_into(path[depth], path[depth + 1]) {
+            for step in steps_into(body, path[depth], path[depth + 1]) {
                 if let Step::Guard { stmt, conjuncts, arm } = &step
                     && start.is_none()
                     && conjuncts
@@ -96,14 +96,14 @@ impl<'a> Step<'a> {
     }
 }
 
-fn steps_into<'a>(parent: &'a Stmt, child: &'a Stmt) -> Vec<Step<'a>> {
+fn steps_into<'a>(body: &Body<'a>, parent: &'a Stmt, child: &'a Stmt) -> Vec<Step<'a>> {
     if let StmtKind::If { condition, yes, .. } = &parent.kind {
-        let conjuncts = Conjunct::all_of(condition, std::ptr::eq(&**yes, child)).collect();
+        let conjuncts = Conjunct::spelled_out(body, condition, std::ptr::eq(&**yes, child));
         return vec![Step::Guard { stmt: parent, conjuncts, arm: Some(child) }];
     }
     let step = |parts: &'a [Stmt]| match tree::early_return(&parts[0]) {
         Some(condition) => {
-            Step::Guard { stmt: &parts[0], conjuncts: Conjunct::all_of(condition, false).collect(), arm: None }
+            Step::Guard { stmt: &parts[0], conjuncts: Conjunct::spelled_out(body, condition, false), arm: None }
         }
         None => Step::Statement(parts),
     };

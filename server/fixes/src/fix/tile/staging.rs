@@ -35,19 +35,23 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
         first = first.replacing_builtin(Builtin::ThreadIdx(axis), "0");
     }
     let mut guards = Vec::new();
-    for (stmt, conjunct) in plan.region.conjuncts() {
+    let mut add_guard = |own: &mut Copier, (stmt, conjunct): (&Stmt, Conjunct)| {
         let axes = body.sources(Node::Expr(conjunct.test), stmt.span).thread_axes();
         if !others.iter().any(|&axis| axes[axis as usize]) {
-            guards.push(conjunct.copy(&mut own)?);
-        } else if operand.key.is_some_and(|key| axes[key as usize]) {
-            return Err(unbounded(body, conjunct));
-        } else if !subject.runs.iter().try_fold(true, |all, &run| {
-            first_thread_passes(subject, run, stmt, conjunct, &others).map(|passes| all && passes)
-        })? {
+            guards.push(conjunct.copy(own)?);
+            return Ok(());
+        }
+        ensure!(!operand.key.is_some_and(|key| axes[key as usize]), "{}", unbounded(body, conjunct));
+        let passes = subject.runs.iter().map(|&run| first_thread_passes(subject, run, stmt, conjunct, &others));
+        if passes.collect::<Result<Vec<bool>>>()?.contains(&false) {
             guards.push(conjunct.copy(&mut first)?);
         }
-    }
-    let (firsts, keys) = (first.declarations(), own.declarations());
+        Ok(())
+    };
+    plan.region.conjuncts().try_for_each(|guard| add_guard(&mut own, guard))?;
+    let keys = own.declarations();
+    operand.guards.iter().try_for_each(|&guard| add_guard(&mut own, guard))?;
+    let (firsts, tested) = (first.declarations(), own.declarations());
     let values: Result<Vec<String>> = tiles
         .iter()
         .map(|tile| own.copy(Node::Place(tile.operand.element.place), tile.operand.element.place.span))
@@ -68,6 +72,7 @@ pub(super) fn write(subject: &Subject, plan: &Plan, words: &Words, tiles: &[&Til
     keys(writer);
     open_rounds(plan, words, operand, writer);
     firsts(writer);
+    tested(writer);
     writer.guarded(&guards, |writer| {
         locals(writer);
         tiles
@@ -119,7 +124,8 @@ fn unbounded(body: &Body, conjunct: Conjunct) -> String {
 fn first_thread_passes(subject: &Subject, run: Run, stmt: &Stmt, conjunct: Conjunct, axes: &[Axis]) -> Result<bool> {
     let body = Body::new(run.kernel, subject.view)?;
     let root = tree::path_to(body.root, stmt.span).pop().ok_or_else(|| unbounded(&body, conjunct))?;
-    let test = tree::expressions(Node::Stmt(root)).find(|expr| expr.span == conjunct.test.span).map(tree::as_written);
+    let test =
+        tree::expressions(Node::Stmt(body.root)).find(|expr| expr.span == conjunct.test.span).map(tree::as_written);
     let Some(ExprKind::Binary(op, left, right)) = test.map(|test| &test.kind) else {
         return Err(unbounded(&body, conjunct));
     };
