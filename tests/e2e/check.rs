@@ -114,3 +114,33 @@ fn a_range_holds_for_every_launch_of_an_entry() {
     let report = Project::new(&[("a.cu", &source)]).check(&[]);
     assert_eq!(report["files"][0]["kernels"][0]["accesses"][0]["range"], json!([4.0, 8.0]));
 }
+
+#[test]
+fn variants_past_the_limit_are_sampled_and_counted() {
+    let launches: String = (1..=40).map(|step| format!("k<{step}><<<n, 128>>>(a); ")).collect();
+    let source = format!(
+        "template <int Step> __global__ void k(float* a) {{ a[threadIdx.x] = Step; }}
+        void run(float* a, int n) {{ {launches} k<1><<<n, 512>>>(a); }}"
+    );
+    let project = Project::new(&[("a.cu", &source)]);
+    let kernels = |flags| project.check(flags)["files"][0]["kernels"].as_array().unwrap().clone();
+    assert_eq!((kernels(&[]).len(), kernels(&["--max-variants", "41"]).len()), (32, 41));
+    assert!(kernels(&["--max-variants", "3"]).iter().any(|kernel| kernel["block"]["x"] == 512));
+    assert!(project.run(&["check"]).stdout.contains("Not analysed: 9 more variants of 1 kernel"));
+}
+
+#[test]
+fn a_sweep_of_block_sizes_is_not_blamed_for_its_smallest() {
+    let sweep = |size: &str| {
+        let source = format!(
+            "__global__ void k(float* a) {{
+              __shared__ float s[4096];
+              s[threadIdx.x] = a[threadIdx.x]; __syncthreads(); a[threadIdx.x] = s[threadIdx.x ^ 1];
+            }}
+            void run(float* a, int n, int big) {{ k<<<n, big ? {size} : 32>>>(a); }}"
+        );
+        findings(&Project::new(&[("a.cu", &source)]).check(&[]))
+    };
+    assert_eq!(sweep("512"), [""; 0]);
+    assert_eq!(sweep("64"), ["a.cu:1 low-occupancy"]);
+}

@@ -206,7 +206,9 @@ impl<'a> Editor<'a> {
     /// Applies the action whose title holds these words.
     pub fn apply(&mut self, actions: &[Value], title: &str) {
         let action = actions.iter().find(|action| action["title"].as_str().unwrap().contains(title));
-        for (uri, edits) in action.unwrap_or_else(|| panic!("{actions:#?}"))["edit"]["changes"].as_object().unwrap() {
+        for (uri, edits) in
+            action.unwrap_or_else(|| panic!("{}", json!(actions)))["edit"]["changes"].as_object().unwrap()
+        {
             let name = self.documents.keys().find(|name| self.uri(name) == *uri).expect("the file is open").clone();
             for edit in edits.as_array().unwrap().iter().rev() {
                 let [start, end] = ["start", "end"].map(|side| offset(self.text(&name), &edit["range"][side]));

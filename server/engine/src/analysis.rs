@@ -1,6 +1,6 @@
 //! The result of analysing some files: immutable, and with every span turned into a place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -22,8 +22,8 @@ pub struct Analysis {
     pub runs: Vec<Arc<Run>>,
     /// Every file that the result depends on.
     pub inputs: BTreeSet<Arc<Path>>,
-    /// The main files of the units that were used.
-    pub units: Vec<Arc<Path>>,
+    /// The units that were used, by their main file, each with that file and then its headers.
+    pub units: BTreeMap<Arc<Path>, Vec<Arc<Source>>>,
     /// Every launch was asked for, and the index that finds them was finished.
     pub has_every_launch: bool,
 }
@@ -83,6 +83,8 @@ pub struct Run {
     pub config: Arc<Config>,
     /// Its launch cannot run and another can, so it serves only to say what is wrong with the launch.
     pub is_stand_in: bool,
+    /// How many more variants the kernel has than the setting `max_variants` lets be analysed.
+    pub omitted: usize,
     pub(crate) outcome: Arc<Outcome>,
     pub(crate) places: Arc<dyn Places>,
 }

@@ -29,7 +29,7 @@ impl Engine {
         let units: Vec<_> = units.into_iter().collect();
         progress.begin("Compiling", units.len());
         let errors = threads::map(parallel, &units, |(unit, runs)| {
-            let result = self.compile_unit(unit, runs, compiler, progress);
+            let result = self.compile_unit(&analysis.units[*unit], runs, compiler, progress);
             progress.advance();
             let error = result.err().filter(|error| *error != CompileError::Cancelled)?;
             let message = format!("{error}; registers are estimated");
@@ -40,16 +40,14 @@ impl Engine {
 
     fn compile_unit(
         &self,
-        unit: &Path,
+        inputs: &[Arc<Source>],
         runs: &[&Run],
         compiler: &Path,
         progress: &dyn Progress,
     ) -> Result<(), CompileError> {
-        let Ok(loaded) = self.load(unit) else { return Ok(()) };
-        let (config, inputs) = (&loaded.config, &loaded.unit.inputs);
+        let (config, unit) = (&runs[0].config, &*inputs[0].path);
         // The compiler reads the disk, so its figures would not be those of text that is unsaved or has since changed.
-        let is_analysed = |run: &&Run| inputs.iter().any(|input| input.text == run.name.source.text);
-        if !runs.iter().all(is_analysed) || !inputs.iter().all(|input| is_saved(input)) {
+        if !inputs.iter().all(|input| is_saved(input)) {
             return Ok(());
         }
         let job = Job {

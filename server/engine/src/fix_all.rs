@@ -46,6 +46,10 @@ impl Engine {
             return Offers::default();
         };
         let refuse = |reason| Offers { fixes: Vec::new(), refusals: vec![crate::Refusal { id: first, reason }] };
+        if let Some(run) = finding.runs.iter().find(|run| run.omitted > 0) {
+            let most = run.config.max_variants;
+            return refuse(format!("the kernel has more variants than the {most} that `max_variants` lets be checked"));
+        }
         threads::contain(|| self.offers(finding, only)).unwrap_or_else(refuse)
     }
 

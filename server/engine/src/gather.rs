@@ -45,10 +45,10 @@ pub(crate) fn gather(
     let inputs = units.all.iter().flat_map(|loaded| &loaded.unit.inputs).map(|input| input.path.clone());
     Analysis {
         files: files.finish(),
-        has_every_launch: units.has_every_launch,
+        has_every_launch: units.has_every_launch && runs.iter().all(|run| run.omitted == 0),
         runs,
         inputs: inputs.chain(units.wanted.iter().cloned()).collect(),
-        units: units.all.iter().map(|loaded| loaded.path.clone()).collect(),
+        units: units.all.iter().map(|loaded| (loaded.path.clone(), loaded.unit.inputs.clone())).collect(),
     }
 }
 
@@ -66,22 +66,20 @@ fn of_host_code(loaded: &Loaded, bound: &FxHashSet<*const Launch>) -> Vec<Diagno
 
 fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
     let mut each: Vec<_> = runs.iter().map(of_one_run).collect();
-    // A shape that may never occur proves no defect, unless every shape of its launch has it.
-    let launch_of = |index: usize| runs[index].launch.as_ref().map(|launch| launch.site.key());
-    for index in
-        (0..runs.len()).filter(|&index| runs[index].launch.as_ref().is_some_and(|site| site.launch.speculative))
-    {
-        let mut own = std::mem::take(&mut each[index]);
-        let siblings = (0..runs.len()).filter(|&other| other != index && launch_of(other) == launch_of(index));
-        own.retain(|found| {
-            let has_it = |other: usize| {
-                each[other].iter().any(|theirs| (theirs.rule, theirs.site.key()) == (found.rule, found.site.key()))
-            };
-            found.severity != Severity::Error || found.rule == Rule::InvalidLaunch || siblings.clone().all(has_it)
-        });
-        each[index] = own;
+    // Run-time conditions choose among these shapes, and may never choose one that has a defect or poor occupancy.
+    let is_speculative =
+        |run: &Run| !run.is_stand_in && run.launch.as_ref().is_some_and(|site| site.launch.speculative);
+    let needs_all = |found: &Diagnostic| found.severity == Severity::Error || found.rule == Rule::LowOccupancy;
+    let key = |found: &Diagnostic| (found.rule, found.site.source.path.clone(), found.site.range.clone());
+    let speculative = runs.iter().zip(&each).filter(|(run, _)| is_speculative(run));
+    let keys =
+        speculative.map(|(_, all)| all.iter().filter(|found| needs_all(found)).map(key).collect::<FxHashSet<_>>());
+    if let Some(shared) = keys.reduce(|a, b| &a & &b) {
+        for (_, own) in runs.iter().zip(&mut each).filter(|(run, _)| is_speculative(run)) {
+            own.retain(|found| !needs_all(found) || shared.contains(&key(found)));
+        }
     }
-    each.concat()
+    each.into_iter().flatten().collect()
 }
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
@@ -96,7 +94,8 @@ fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
             None => found.push((cause, placed)),
         }
     }
-    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding.with_origin()).collect();
+    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();
+    trace_to_source(&mut found);
     if let Some(launch) = &run.launch {
         for finding in found.iter_mut().filter(|finding| depends_on_launch(finding.rule)) {
             if !finding.related.iter().any(|(site, _)| site.key() == launch.site.key()) {
@@ -110,6 +109,18 @@ fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
         );
     }
     found
+}
+
+/// Names the source line of each finding in compiled code. The copies that unrolling made of one access give one.
+fn trace_to_source(findings: &mut Vec<Diagnostic>) {
+    let mut seen = FxHashSet::default();
+    findings.retain_mut(|finding| {
+        let Some(origin) = finding.places.origin(finding.span) else { return true };
+        let (place, counts) = (origin.to_string(), finding.message.split(':').next().map(str::to_owned));
+        finding.message += &format!(", at {place}");
+        finding.related.extend(origin.site.map(|site| (site, "compiled from here".into())));
+        seen.insert((place, counts))
+    });
 }
 
 fn depends_on_launch(rule: Rule) -> bool {
@@ -167,15 +178,6 @@ fn is_ignored(finding: &Diagnostic) -> bool {
 }
 
 impl Diagnostic {
-    /// Names the source line that compiled code came from.
-    fn with_origin(mut self) -> Diagnostic {
-        if let Some(origin) = self.places.origin(self.span) {
-            self.message += &format!(", at {origin}");
-            self.related.extend(origin.site.map(|site| (site, "compiled from here".into())));
-        }
-        self
-    }
-
     /// Takes in a later line with the same cause.
     fn absorb(&mut self, later: Diagnostic) {
         const MOST_LISTED: usize = 4;

@@ -1,7 +1,7 @@
 //! The workspace, its settings and its caches: files in, an [`Analysis`] out. It knows no editor and no terminal.
 //!
 //! ```text
-//! paths -> units (analyzer) -> launches tied to kernels (bind) -> runs (judge) -> findings in place (gather)
+//! paths -> units (analyzer) -> launches tied to kernels (ties, bind) -> runs (judge) -> findings in place (gather)
 //! ```
 //!
 //! Results are cached by the identity of a kernel's IR, which a front end keeps for as long as the kernel is unchanged.
@@ -32,6 +32,7 @@ pub mod report;
 mod slot;
 pub mod text;
 pub mod threads;
+mod ties;
 
 pub use analysis::{Analysis, Diagnostic, Entry, FileAnalysis, LaunchSite, Notice, Run};
 pub use analyzer::{Origin, holds_gpu_code};

@@ -50,13 +50,13 @@ impl Engine {
     pub fn analyze(&self, request: &Request) -> Analysis {
         let mut units =
             Units { wanted: request.paths.iter().map(|path| path.as_path().into()).collect(), ..Units::default() };
-        self.add_units(&mut units, request.paths.iter().map(|path| path.as_path().into()), request.progress);
+        self.add_units(&mut units, request.paths.iter().map(|path| path.as_path().into()), request);
         units.asked = units.all.len();
         self.index_for(&units, request);
         units.has_every_launch = request.every_launch
             && units.all.iter().filter(|loaded| is_cpp(loaded)).all(|loaded| loaded.config.workspace.is_indexed());
         let neighbours: Vec<_> = threads::map(true, &units.all, |loaded| self.neighbours(loaded, request)).concat();
-        self.add_units(&mut units, neighbours.into_iter(), request.progress);
+        self.add_units(&mut units, neighbours.into_iter(), request);
 
         let (bound, mut notices) = bind::bind(&units, request);
         let runs = execute(&units, bound, &mut notices, request.progress);
@@ -72,12 +72,13 @@ impl Engine {
         gather::gather(self, &units, Vec::new(), Vec::new(), &Request::new(&[]))
     }
 
-    fn add_units(&self, units: &mut Units, paths: impl Iterator<Item = Arc<Path>>, progress: &dyn Progress) {
+    fn add_units(&self, units: &mut Units, paths: impl Iterator<Item = Arc<Path>>, request: &Request) {
         let paths: Vec<_> = paths.filter(|path| units.tried.insert(path.clone())).collect();
+        let (progress, is_alone) = (request.progress, paths.len() == 1 && request.kernel.is_none());
         progress.begin("Reading", paths.len());
         let loaded = threads::map(paths.len() > 2 || paths.iter().any(|path| !self.has_unit(path)), &paths, |path| {
             progress.advance();
-            (!progress.is_cancelled()).then(|| self.load(path))
+            (!progress.is_cancelled()).then(|| self.load(path, is_alone))
         });
         for (path, loaded) in paths.into_iter().zip(loaded) {
             match loaded {

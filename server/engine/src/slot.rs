@@ -8,8 +8,8 @@ use warplens_ir::Kernel;
 
 use crate::analysis::Outcome;
 use crate::analyzer::{self, Context, Same, Shape, Unit};
-use crate::files::Files;
 use crate::judge::Measured;
+use crate::text::Source;
 use crate::threads::{self, lock};
 use crate::{Config, Error, Result};
 
@@ -59,25 +59,23 @@ impl Slot {
         Arc::ptr_eq(&self.config, config) || (self.config.gpu == config.gpu && self.config.define == config.define)
     }
 
-    /// `epoch` changes whenever an `#include` may have come to mean another file.
-    pub fn load(self: Arc<Slot>, path: &Path, config: Arc<Config>, files: &Files, epoch: u64) -> Result<Loaded> {
-        let source = files.get(path)?;
-        let mut held = lock(&self.unit);
+    /// The unit, brought up to date, and whether it is the first. `epoch` changes whenever an `#include` may have come
+    /// to mean another file.
+    pub fn load(&self, source: &Arc<Source>, context: &Context, epoch: u64) -> Result<(Arc<Unit>, bool)> {
+        let is_current = |input: &Arc<Source>| context.files.get(&input.path).is_ok_and(|now| Arc::ptr_eq(&now, input));
+        // The lock is not held meanwhile, since loading may wait for other threads.
+        let held = lock(&self.unit).take();
         let is_new = held.is_none();
-        let is_current = |unit: &Unit| {
-            unit.inputs.iter().all(|input| files.get(&input.path).is_ok_and(|now| Arc::ptr_eq(&now, input)))
-        };
-        let unit = match held.take() {
-            Some((unit, made_in)) if made_in == epoch && is_current(&unit) => unit,
+        let unit = match held {
+            Some((unit, made_in)) if made_in == epoch && unit.inputs.iter().all(is_current) => unit,
             stale => {
                 let earlier = stale.and_then(|(unit, _)| Arc::into_inner(unit));
-                let load = || analyzer::for_path(path).load(&source, &Context { config: &config, files }, earlier);
-                Arc::new(threads::contain(load).map_err(|panic| Error::in_file(path, panic))??)
+                let load = || analyzer::for_path(&source.path).load(source, context, earlier);
+                Arc::new(threads::contain(load).map_err(|panic| Error::in_file(&source.path, panic))??)
             }
         };
-        *held = Some((unit.clone(), epoch));
-        drop(held);
-        Ok(Loaded { path: source.path.clone(), config, slot: self, unit, is_new })
+        *lock(&self.unit) = Some((unit.clone(), epoch));
+        Ok((unit, is_new))
     }
 
     pub fn cached(&self, job: &Job) -> Option<Done> {

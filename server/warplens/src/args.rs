@@ -63,6 +63,9 @@ pub struct Common {
     /// Define a macro
     #[arg(short = 'D', long, global = true, value_name = "NAME[=VALUE]")]
     define: Vec<String>,
+    /// Analyse at most this many instantiations and launches of one kernel [default: 32]
+    #[arg(long, global = true, value_name = "N")]
+    max_variants: Option<std::num::NonZeroUsize>,
     /// Take registers and spills from this nvcc, in place of estimates
     #[arg(long, global = true, value_name = "PATH")]
     compiler: Option<PathBuf>,
@@ -81,6 +84,7 @@ impl Common {
             gpu: self.gpu.clone(),
             include: self.include.iter().map(|folder| paths::normalize(folder)).collect(),
             define: self.define.clone(),
+            max_variants: self.max_variants,
             compiler: self.compiler.clone(),
             ..Settings::default()
         }

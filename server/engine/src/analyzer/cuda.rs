@@ -59,7 +59,7 @@ impl<'a> Headers<'a> {
 
 impl cuda::Headers for Headers<'_> {
     fn find(&self, includer: &Path, name: &str, quoted: bool) -> Option<Arc<cuda::Source>> {
-        let Context { config, files } = self.context;
+        let Context { config, files, .. } = self.context;
         let source = files.get(&config.find_header(includer, name, quoted, files)?).ok()?;
         let mut found = self.found.borrow_mut();
         if !found.iter().any(|known| Arc::ptr_eq(known, &source)) {
@@ -114,7 +114,13 @@ impl Part {
                 unit.update(main, headers);
                 (unit, hosts.into_iter().collect())
             }
-            None => (cuda::Unit::new(main, options, headers), FxHashMap::default()),
+            None => {
+                let unit = cuda::Unit::new(main, options, headers);
+                if headers.context.is_alone {
+                    parse_kernels(&unit);
+                }
+                (unit, FxHashMap::default())
+            }
         };
         let host = |entry: Same<HostEntry>| {
             let run = || threads::contain(|| Host::run(index, &entry.0, &headers.context.config.gpu));
@@ -142,6 +148,13 @@ impl Part {
         }
         unit.notices.extend(self.unit.problems().iter().filter_map(|problem| notice(problem.span, &problem.message)));
     }
+}
+
+/// Host code is lowered on one thread, and would parse each kernel that it names on the way.
+fn parse_kernels(unit: &cuda::Unit) {
+    let mut own = unit.kernels();
+    own.retain(|kernel| unit.files()[0].offset_of(kernel.span.anchor).is_some());
+    threads::map(true, &own, |kernel| threads::contain(|| unit.lower(&kernel.defaults[0])).is_ok());
 }
 
 impl Host {

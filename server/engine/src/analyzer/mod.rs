@@ -47,6 +47,8 @@ pub fn holds_gpu_code(path: &Path, text: &str) -> bool {
 pub(crate) struct Context<'a> {
     pub config: &'a Config,
     pub files: &'a Files,
+    /// This is the only file being loaded, and all its kernels are wanted, so it may use every core.
+    pub is_alone: bool,
 }
 
 /// A file with all that it includes.

@@ -14,6 +14,9 @@ use crate::Error;
 use crate::files::Files;
 use crate::text::Source;
 
+/// Libraries instantiate a kernel by the thousand, and its findings are seldom new after the first few.
+const MAX_VARIANTS: usize = 32;
+
 pub struct Config {
     pub gpu: Arc<Gpu>,
     pub own_gpus: Vec<Gpu>,
@@ -21,6 +24,9 @@ pub struct Config {
     /// Names and values, each name once.
     pub define: Vec<(String, String)>,
     pub standard: Option<String>,
+    pub max_variants: usize,
+    /// No setting chose the GPU.
+    pub has_default_gpu: bool,
     /// What is wrong with the settings. The rest of them still apply.
     pub errors: Vec<Error>,
     /// Settings that are passed over on purpose.
@@ -71,13 +77,16 @@ impl Config {
         let own_gpus: Vec<_> =
             settings.gpus.iter().filter_map(|(name, gpu)| blame.check(name, gpu.build(name))).collect();
         let named = settings.gpu.as_ref().and_then(|name| blame.check(name, Gpu::find_among(name, &own_gpus)));
+        let chosen = named.or_else(|| compiled_for(&flags));
         Config {
-            gpu: Arc::new(named.or_else(|| compiled_for(&flags)).unwrap_or_default()),
+            has_default_gpu: chosen.is_none(),
+            gpu: Arc::new(chosen.unwrap_or_default()),
             own_gpus,
             define: definitions(flags.define.iter().chain(&settings.define)),
             exclude: patterns(folder, &settings.exclude, &mut blame),
             include: [settings.include, flags.include].concat(),
             standard: flags.standard,
+            max_variants: settings.max_variants.map_or(MAX_VARIANTS, usize::from),
             errors: blame.errors,
             warnings,
             rules: settings.rules,

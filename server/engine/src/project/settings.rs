@@ -1,6 +1,7 @@
 //! The settings, as `warplens.toml`, the flags and the editor give them.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -28,6 +29,8 @@ pub struct Settings {
     /// Another severity for a rule, or `off`.
     #[schemars(schema_with = "rules_schema")]
     pub rules: BTreeMap<RuleName, Level>,
+    /// The most variants (instantiations, block shapes and launches) of one kernel that are analysed. 32 by default.
+    pub max_variants: Option<NonZeroUsize>,
     /// GPUs of your own, by name.
     pub gpus: BTreeMap<String, CustomGpu>,
     /// Heeded from a flag or an editor only: opening a checkout must never run anything from it.
@@ -94,6 +97,7 @@ impl Settings {
     /// These settings, with `winner` laid over them.
     pub fn under(mut self, winner: &Settings) -> Settings {
         self.gpu = winner.gpu.clone().or(self.gpu);
+        self.max_variants = winner.max_variants.or(self.max_variants);
         self.include.splice(..0, winner.include.iter().cloned());
         self.define.extend(winner.define.iter().cloned());
         self.exclude.extend(winner.exclude.iter().cloned());

@@ -79,6 +79,7 @@ impl<'a> KernelReport<'a> {
             launch_bounds: bounds.map(|it| LaunchBounds { max_threads: it.max_threads, min_blocks: it.min_blocks }),
             block: Block { x, y, z, source: facts.block.source.name() },
             launches: entry.launches().into_iter().map(Location::new).collect(),
+            variants_not_analysed: run.omitted,
             shared_bytes: SharedBytes { fixed: facts.static_shared, dynamic: facts.dynamic_shared },
             builtins: facts.builtins.iter().map(ToString::to_string).collect(),
             calls: &facts.calls,

@@ -65,6 +65,8 @@ pub struct KernelReport<'a> {
     pub launch_bounds: Option<LaunchBounds>,
     pub block: Block,
     pub launches: Vec<Location>,
+    /// Of the whole kernel, past the limit `max_variants`.
+    pub variants_not_analysed: usize,
     pub shared_bytes: SharedBytes,
     pub builtins: Vec<String>,
     pub calls: &'a [Name],

@@ -60,7 +60,15 @@ impl Source {
 
     /// The next version, with one range replaced.
     pub fn edited(&self, range: Range<usize>, new: &str) -> Arc<Source> {
-        self.with_text([&self.text[..range.start], new, &self.text[range.end..]].concat())
+        let next = self.with_text([&self.text[..range.start], new, &self.text[range.end..]].concat());
+        // The byte before the edit may be a CR that gains or loses its LF.
+        let rescanned = range.start.saturating_sub(1)..range.start + new.len();
+        let (before, after) = (self.line_of(rescanned.start) as usize + 1, self.line_of(range.end) as usize + 1);
+        let mut starts = self.line_starts()[..before].to_vec();
+        starts.extend(next.starts_after(rescanned.clone()));
+        starts.extend(self.line_starts()[after..].iter().map(|start| start - range.end as u32 + rescanned.end as u32));
+        next.line_starts.get_or_init(|| starts);
+        next
     }
 
     fn after(earlier_items: Option<Arc<cuda::Source>>, path: Arc<Path>, text: Arc<str>) -> Arc<Source> {
@@ -87,13 +95,15 @@ impl Source {
         self.outline.get_or_init(|| Outline::of(&self.text))
     }
 
-    /// Lines end at LF, CRLF or a lone CR, as editors count them.
     fn line_starts(&self) -> &[u32] {
-        self.line_starts.get_or_init(|| {
-            let bytes = self.text.as_bytes();
-            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
-        })
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(self.starts_after(0..self.text.len())).collect())
+    }
+
+    /// The starts of the lines whose predecessors end in a range. Lines end at LF, CRLF or a lone CR, as in editors.
+    fn starts_after(&self, range: Range<usize>) -> impl Iterator<Item = u32> {
+        let bytes = self.text.as_bytes();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', &bytes[range.clone()]).map(move |at| range.start + at);
+        ends.filter(|&at| !bytes[at..].starts_with(b"\r\n")).map(|at| at as u32 + 1)
     }
 
     pub(crate) fn comments(&self) -> &Comments {
@@ -220,6 +230,16 @@ mod tests {
             assert_eq!(source.offset(Position { line: 1, column }, columns), x);
         }
         assert_eq!((source.line(2), source.line_end()), ("y", "\r\n"));
+    }
+
+    #[test]
+    fn lines_after_any_edit_are_those_of_the_whole_text() {
+        let source = Source::new(Path::new("a.cu"), "a\r\n\rb\n\n");
+        let ranges = (0..=7).flat_map(|start| (start..=7).map(move |end| start..end));
+        for (range, new) in ranges.flat_map(|range| ["", "x", "\n", "\r", "\nx\r"].map(|new| (range.clone(), new))) {
+            let edited = source.edited(range, new);
+            assert_eq!(edited.line_starts(), source.with_text(edited.text.clone()).line_starts(), "{:?}", edited.text);
+        }
     }
 
     #[test]

@@ -10,12 +10,14 @@ use warplens_warp::{Access, AccessKind, Basis, Space, Stride};
 use super::{Card, amount, figure, kernel, picture, span_of};
 use crate::output::count;
 
-/// A misaligned row costs a quarter more than the ideal, which is not worth a mark in the margin.
-const WASTEFUL: f64 = 1.5;
-
+/// Whether it is worth a mark in the margin. A misaligned row is not, nor are two rows that each share one element.
 pub fn is_wasteful(access: &Access) -> bool {
-    access.space != Space::Local
-        && access.cost.as_ref().is_ok_and(|cost| cost.per_request >= WASTEFUL * cost.ideal && cost.ideal > 0.0)
+    let least_waste = match access.space {
+        Space::Global | Space::Constant => 2.0,
+        Space::Shared => 1.0,
+        Space::Local => return false,
+    };
+    access.cost.as_ref().is_ok_and(|cost| cost.per_request >= (1.5 * cost.ideal).max(cost.ideal + least_waste))
 }
 
 /// What it costs each warp over the ideal, for ranking.
@@ -95,21 +97,20 @@ fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
         ideal => format!("where {ideal} would do"),
     };
     card.row("cost", format!("{} per request, {verdict}", amount(cost.per_request, unit(access.space, gpu))));
-    let range = span_of(cost.range);
-    let range = range.contains(" to ").then(|| format!("{range}, by sizes and alignment"));
-    let sampled = (cost.basis == Basis::Sampled).then(|| "sampled over plausible sizes".to_owned());
-    card.rows("", range.or(sampled));
-    card.rows(
-        "stride",
-        cost.stride.as_ref().map(|stride| match stride {
-            Stride::Bytes(0) => "neighbouring threads use one address".to_owned(),
-            Stride::Bytes(bytes) => format!("neighbouring threads are {} apart", count(bytes.unsigned_abs(), "byte")),
-            Stride::Elements(formula) => format!("neighbouring threads are {formula} elements apart"),
-        }),
-    );
-    let lines = picture::draw(access, &cost.picture, gpu);
-    if !lines.is_empty() {
-        card.verbatim(std::iter::once(String::new()).chain(lines).chain([String::new()]));
-    }
+    // Editors cut a long hover short, and the diagnostic above it has said the rest.
+    card.verbatim(picture::draw(access, &cost.picture, gpu));
+    card.rows("stride", cost.stride.as_ref().map(stride));
+    let range = Some(span_of(cost.range)).filter(|range| range.contains(" to "));
+    let sampled =
+        (cost.basis == Basis::Sampled).then(|| "sampled over plausible sizes, of which one is drawn".to_owned());
+    card.rows("basis", sampled.into_iter().chain(range.map(|range| format!("{range}, by sizes and alignment"))));
     card
+}
+
+fn stride(stride: &Stride) -> String {
+    match stride {
+        Stride::Bytes(0) => "neighbouring threads use one address".to_owned(),
+        Stride::Bytes(bytes) => format!("neighbouring threads are {} apart", count(bytes.unsigned_abs(), "byte")),
+        Stride::Elements(formula) => format!("neighbouring threads are `{formula}` elements apart"),
+    }
 }

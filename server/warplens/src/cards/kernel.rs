@@ -31,10 +31,23 @@ pub fn card(entry: &Entry, analysis: &Analysis, detail: Detail) -> Card {
     let most = if detail == Detail::Full { usize::MAX } else { BRIEF_ROWS };
     let skipped = report.skipped.iter().map(|skipped| format!("line {}: {}", skipped.line, skipped.reason));
     card.rows("skipped", at_most(most, skipped.collect()));
+    card.rows(
+        "limit",
+        (run.omitted > 0).then(|| format!("{} not analysed; see `max_variants`", count(run.omitted, "more variant"))),
+    );
+    card.rows(
+        "note",
+        is_hip_on_default_gpu(run).then(|| "for AMD's figures, set the GPU to gfx90a, gfx942 or gfx1100".into()),
+    );
     if detail == Detail::Full {
         card.rows("findings", findings(entry, analysis));
     }
     card
+}
+
+/// HIP runs on either vendor's GPUs, but most who write it mean AMD's.
+pub fn is_hip_on_default_gpu(run: &Run) -> bool {
+    run.config.has_default_gpu && run.unit.extension().is_some_and(|ending| ending == "hip")
 }
 
 /// The kernel's other instantiations and block shapes, a line each.
@@ -125,27 +138,34 @@ fn bound_in_words(bound: Bound) -> &'static str {
     match bound {
         Bound::Memory => "memory-bound",
         Bound::Compute => "compute-bound",
-        Bound::DependsOnCache => "bound depends on the cache",
+        Bound::DependsOnCache => "memory-bound unless cached",
     }
 }
 
 fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String> {
     let (work, flops) = (&run.facts().work, &roofline.flops_per_thread);
-    let bound = roofline.bound.map(|bound| format!("{}: ", bound_in_words(bound))).unwrap_or_default();
-    let ridge = roofline.ridge.map(|ridge| format!(", ridge at {}", figure(ridge))).unwrap_or_default();
+    let bound = roofline.bound.map(bound_in_words);
     let computes = work.flops.iter().any(|&count| count > 0.0);
-    let mut lines = vec![match roofline.intensity {
-        Some(_) if !computes => format!("{bound}it moves data and does no FLOPs"),
-        Some(intensity) => format!("{bound}{} FLOP/byte{ridge}", span_of(intensity)),
-        None if computes => format!("{bound}FLOPs with no global memory traffic"),
-        None => "no FLOPs and no global memory traffic".into(),
-    }];
-    lines.extend(roofline.formula.as_ref().map(|formula| format!("{formula} FLOP/byte if each byte is fetched once")));
+    let lack = match (roofline.intensity.is_some(), computes) {
+        (true, true) => None,
+        (true, false) => Some("it moves data and does no FLOPs"),
+        (false, true) => Some("FLOPs with no global memory traffic"),
+        (false, false) => return vec!["no FLOPs and no global memory traffic".into()],
+    };
+    let mut lines = Vec::from_iter(bound.into_iter().chain(lack).map(str::to_owned).reduce(|a, b| format!("{a}: {b}")));
+    if let Some(intensity) = roofline.intensity.filter(|_| computes) {
+        let sizes: Vec<_> = work.assumed_sizes.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        let sizes = if sizes.is_empty() { String::new() } else { format!(" at {}", sizes.join(", ")) };
+        let ridge = roofline.ridge.map(|ridge| format!("; ridge {}", figure(ridge))).unwrap_or_default();
+        lines.push(format!("{} FLOP/byte{sizes}{ridge}", span_of(intensity)));
+    }
+    lines
+        .extend(roofline.formula.as_ref().map(|formula| format!("`{formula}` FLOP/byte if each byte is fetched once")));
     let rate =
-        roofline.attainable_gflops.filter(|_| computes).map(|rates| format!("at most {} GFLOP/s", span_of(rates)));
-    let time =
-        roofline.min_seconds.filter(|&seconds| seconds > 0.0).map(|seconds| format!("at least {}", duration(seconds)));
-    lines.extend([rate, time].into_iter().flatten().reduce(|rate, time| format!("{rate}, {time}")));
+        roofline.attainable_gflops.filter(|_| computes).map(|rates| format!("ceiling {} GFLOP/s", span_of(rates)));
+    let time = roofline.min_seconds.filter(|&seconds| seconds > 0.0);
+    let time = time.map(|seconds| format!("takes at least {}", duration(seconds)));
+    lines.extend([rate, time].into_iter().flatten().reduce(|rate, time| format!("{rate}; {time}")));
     if detail == Detail::Full && computes {
         let kinds = [(flops.fp16, "FP16"), (flops.fp32, "FP32"), (flops.fp64, "FP64")]
             .into_iter()
@@ -158,8 +178,6 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
             span_of([distinct.min(requested), requested])
         ));
     }
-    let sizes: Vec<_> = work.assumed_sizes.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-    lines.extend((!sizes.is_empty() && computes).then(|| format!("taking {}", sizes.join(", "))));
     lines.extend(roofline.tensor_cores_not_counted.then(|| "tensor-core work is not counted".into()));
     lines
 }
@@ -173,7 +191,8 @@ fn duration(seconds: f64) -> String {
 fn accesses(report: &KernelReport, detail: Detail) -> Vec<String> {
     let run = report.run;
     let line = |access: &AccessReport| {
-        let code = excerpt(access.site.text(), if detail == Detail::Full { 40 } else { 16 });
+        let fits = access.site.range.len() <= if detail == Detail::Full { 40 } else { 16 };
+        let code = if fits { excerpt(access.site.text(), 40) } else { format!("of `{}`", excerpt(access.array, 24)) };
         format!("{}: {} {code}: {}", near(&access.site, run), access.kind, access::cost_in_brief(access, run.gpu()))
     };
     let mut all: Vec<_> = report.accesses.iter().filter(|access| access.facts.space != Space::Local).collect();
@@ -187,8 +206,8 @@ fn accesses(report: &KernelReport, detail: Detail) -> Vec<String> {
         all.iter().filter(|access| access::is_wasteful(access.facts)).map(|access| line(access)).collect();
     let unknown = all.iter().filter(|access| access.unknown.is_some()).count();
     let fine = all.len() - wasteful.len() - unknown;
-    let rest =
-        [(fine, "at or near the ideal"), (unknown, "of unknown cost")].into_iter().filter(|(number, _)| *number > 0);
+    let near_ideal = if wasteful.is_empty() { "at or near the ideal" } else { "more at or near the ideal" };
+    let rest = [(fine, near_ideal), (unknown, "of unknown cost")].into_iter().filter(|(number, _)| *number > 0);
     let rest = rest.map(|(number, what)| format!("{number} {what}")).reduce(|a, b| format!("{a}, {b}"));
     at_most(BRIEF_ROWS, wasteful).into_iter().chain(rest).collect()
 }

@@ -48,7 +48,8 @@ impl Call {
             HTML_REPORT => {
                 let (snapshot, kernel) = (open()?, self.kernel.as_deref());
                 let paths = [snapshot.path().to_owned()];
-                let narrowed = kernel.map(|_| snapshot.engine.analyze(&Request { kernel, ..Request::new(&paths) }));
+                let narrowed =
+                    kernel.map(|_| snapshot.engine.fork().analyze(&Request { kernel, ..Request::new(&paths) }));
                 Ok(json!({"html": crate::html::render(narrowed.as_ref().unwrap_or(&snapshot.analysis))}))
             }
             SHOW_KERNEL => {

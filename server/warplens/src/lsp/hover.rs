@@ -1,6 +1,7 @@
 //! Hovers: a kernel's card on its name or launch, an access's card on the access, and the fixes of a finding.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 use warplens_engine::text::Site;
@@ -10,7 +11,10 @@ use super::peer::Peer;
 use super::state::Snapshot;
 use crate::cards::{self, Card, Detail};
 
-pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position) -> Option<Hover> {
+/// How long a card waits for the fixes of its finding. An unoptimised build is that much slower.
+pub const PATIENCE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 10_000 } else { 700 });
+
+pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position, with_fixes: bool) -> Option<Hover> {
     let (path, offset) = (snapshot.path(), peer.offset(snapshot.source(), position));
     let is_here = |site: &Site| site.touches(path, offset) && offset < site.range.end;
     let is_launched_here = |run: &Run| {
@@ -21,7 +25,7 @@ pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position) -> Option<Hover>
     };
     let kernel = kernel_card(snapshot, |run| is_here(&run.name) || is_launched_here(run));
     let mut card = kernel.or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset));
-    for (finding, offers) in snapshot.offers(|finding| is_here(&finding.site)) {
+    for (finding, offers) in snapshot.offers(|finding| with_fixes && is_here(&finding.site)) {
         if offers.fixes.is_empty() && offers.refusals.is_empty() {
             continue;
         }

@@ -238,7 +238,16 @@ impl LanguageServer for Backend {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
-        self.answer(&text_document.uri, move |state, snapshot| hover::at(&state.peer, snapshot, position)).await
+        let hover = |with_fixes| {
+            self.answer(&text_document.uri, move |state, snapshot| {
+                hover::at(&state.peer, snapshot, position, with_fixes)
+            })
+        };
+        // The fixes go on being built, for the next hover or the actions.
+        match tokio::time::timeout(hover::PATIENCE, hover(true)).await {
+            Ok(answer) => answer,
+            Err(_) => hover(false).await,
+        }
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {

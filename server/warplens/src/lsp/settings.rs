@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use warplens_engine::Settings;
 
 /// Those that `warplens.toml` has too. An editor's section may hold others, such as the server's path.
-const SHARED_KEYS: [&str; 7] = ["gpu", "include", "define", "exclude", "rules", "gpus", "compiler"];
+const SHARED_KEYS: [&str; 8] = ["gpu", "include", "define", "exclude", "rules", "max_variants", "gpus", "compiler"];
 
 #[derive(Clone, PartialEq)]
 pub struct EditorSettings {

@@ -146,8 +146,12 @@ impl Worker {
             .values()
             .filter(|other| *other.source.path == *path)
             .for_each(|other| self.engine.set_source(other.source.clone()));
-        let used: BTreeSet<_> =
-            self.state.snapshots.iter().flat_map(|snapshot| snapshot.analysis.units.clone()).collect();
+        let used: BTreeSet<_> = self
+            .state
+            .snapshots
+            .iter()
+            .flat_map(|snapshot| Vec::from_iter(snapshot.analysis.units.keys().cloned()))
+            .collect();
         self.engine.keep_units(|path| used.contains(path));
         self.mark_all_stale();
     }

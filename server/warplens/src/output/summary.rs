@@ -8,6 +8,7 @@ use warplens_engine::report::KernelReport;
 use warplens_engine::{Analysis, Diagnostic, fixes_for, paths};
 
 use super::{BOLD, count, table};
+use crate::cards;
 
 const MOST_KERNELS: usize = 20;
 const MOST_FINDINGS: usize = 3;
@@ -117,6 +118,16 @@ fn gaps(kernels: &[KernelReport]) -> String {
         writeln!(text, "Parts of {} were not understood:", count(partial, "kernel")).ok();
         let skipped: BTreeSet<_> = kernels.iter().flat_map(|kernel| &kernel.skipped).collect();
         text += &commonest(skipped.into_iter().map(|skipped| &*skipped.reason));
+    }
+    let omitted: BTreeMap<_, _> =
+        kernels.iter().map(|kernel| ((kernel.run.name.key(), kernel.name), kernel.variants_not_analysed)).collect();
+    if let sum @ 1.. = omitted.values().sum::<usize>() {
+        let (variants, kernels) =
+            (count(sum, "more variant"), count(omitted.values().filter(|&&more| more > 0).count(), "kernel"));
+        writeln!(text, "Not analysed: {variants} of {}, past the limit --max-variants.", kernels).ok();
+    }
+    if kernels.iter().any(|kernel| cards::kernel::is_hip_on_default_gpu(kernel.run)) {
+        writeln!(text, "These figures are NVIDIA's; --gpu gfx90a, gfx942 or gfx1100 gives AMD's for HIP code.").ok();
     }
     let guessed = distinct(kernels.iter().filter(|kernel| kernel.block.source == "assumed"));
     if guessed > 0 {
