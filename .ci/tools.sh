@@ -43,6 +43,7 @@ install_tools() {
   fi
   if ! command -v chromium >/dev/null; then retry from_apt chromium fonts-dejavu-core; fi
   if ! command -v tmux >/dev/null; then retry from_apt tmux; fi
+  if ! command -v ps >/dev/null; then retry from_apt procps; fi
 
   mkdir -p "$tools"
   provide python from_pip ruff==0.17.8 mypy==2.5.0 maturin==1.16.0 pre-commit==4.7.0
