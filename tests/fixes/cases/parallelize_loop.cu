@@ -80,6 +80,27 @@ __global__ void declares_first(const float* a, float* out, int rows, int cols) {
 }
 void run_declares_first(int rows, int cols) { declares_first<<<1, 32>>>(IN(float, rows * cols), IN(float, rows), rows, cols); }
 
+// fixed, assuming: `out` does not overlap `in`
+__global__ void pixels(const int* in, int* out, int height, int width, int channels) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= width || y >= height) return;
+  int least = 9;
+  for (int c = 0; c != channels; ++c) least = min(least, in[(y * width + x) * channels + c]);
+  out[y * width + x] = least;
+}
+void run_pixels(int width, int channels) {
+  pixels<<<dim3(cover(width, 8), 1), dim3(8, 4)>>>(IN(int, 3 * width * channels), IN(int, 3 * width), 3, width, channels);
+}
+
+// refused: carries `sum`
+__global__ void wraps(const int* a, int* out, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+  if (row >= rows) return;
+  for (int c = 0; c < cols; ++c) sum = (unsigned char)(sum + 50 * a[row * cols + c]);
+  out[row] = sum;
+}
+void run_wraps(int rows, int cols) { wraps<<<cover(rows, 64), 64>>>(IN(int, rows * cols), IN(int, rows), rows, cols); }
+
 // refused: running value of `sum`
 __global__ void prefix_sums(float* a, int rows, int cols) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
@@ -138,4 +159,5 @@ int main(int, char** argv) {
   SIZES;
   run_doubles(m, k), run_normalizes(m, k), run_multiplies(m, k), run_sums_into_memory(m, k, n), run_prefix_sums(m, k);
   run_declares_first(m, k), run_finds_the_top(m, k), run_differences(m, k), run_shifts(m, k), run_marks_its_thread(m, k);
+  run_pixels(n, k), run_wraps(m, k);
 }

@@ -2,7 +2,7 @@
 
 use warplens_base::Span;
 use warplens_ir::visit::Node;
-use warplens_ir::{BinaryOp, ExprKind, FloatKind, Stmt, StmtKind, Type, VarId};
+use warplens_ir::{BinaryOp, Expr, ExprKind, FloatKind, Stmt, StmtKind, Type, VarId};
 use warplens_warp::trace::{LoopTrace, Recurrence};
 
 use super::{Assumptions, Body, Counted, tree};
@@ -48,6 +48,13 @@ pub fn accumulators(
         ensure!(
             uses.all(|at| is_in_update(body, variable, at)),
             "the loop uses the running value of `{name}`, so each round needs those before it"
+        );
+        let converts =
+            |expr: &Expr| matches!(expr.kind, ExprKind::Cast(_)) && tree::loaded_variable(expr) == Some(variable);
+        let is_ordered_alike = ty.is_float() || !tree::expressions(Node::Stmt(&counted.repeat.body)).any(converts);
+        ensure!(
+            is_ordered_alike || matches!(op, BinaryOp::Add | BinaryOp::Mul),
+            "`{name}` is compared in another type than its own"
         );
         match op {
             _ if !ty.is_float() => {}

@@ -1,5 +1,6 @@
 //! The questions that fixes ask of a kernel before they touch it.
 
+mod alter;
 mod body;
 mod carried;
 mod counted;
@@ -8,6 +9,7 @@ mod independence;
 mod observe;
 pub mod tree;
 
+pub use alter::Alter;
 pub use body::Body;
 pub use carried::{Accumulator, accumulators};
 pub use counted::Counted;

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use warplens_base::Span;
 use warplens_gpu::Gpu;
-use warplens_ir::{Expr, ExprKind, Kernel, Place, PlaceKind, Stmt, StmtKind, Storage, Type, VarId, Variable};
+use warplens_ir::{
+    Expr, ExprKind, Intrinsic, Kernel, MathOp, Place, PlaceKind, Stmt, StmtKind, Storage, Type, VarId, Variable,
+};
 use warplens_warp::sym::{Arena, Deps, Sym};
 use warplens_warp::trace::{Context, Event, EventKind, LoopTrace, Trace};
 use warplens_warp::{Argument, LaunchShape, Size};
 
+use super::Alter;
 use crate::{Result, Run};
 
 /// Widths that stand in for a block that is not known. What holds for both does not rest on a constant in the source.
@@ -84,6 +87,7 @@ impl Probes {
             self.0.iter().enumerate().map(|(at, (span, value))| (*span, store(record, at, value))).collect();
         plant(&mut kernel.program.functions[kernel.program.entry.0 as usize].body, &mut pending);
 
+        HideNarrowing.apply(&mut kernel.program);
         let mut trace = warplens_warp::trace(&kernel, shape, gpu);
         let reason = trace.skipped.first().map_or("a pointer, or a `return` inside a loop", |skipped| &skipped.reason);
         ensure!(!trace.inexact, "the kernel cannot be followed exactly: {reason}");
@@ -99,6 +103,21 @@ impl Probes {
             }
         }
         Ok(Observed { trace, seen })
+    }
+}
+
+/// The run takes integers not to overflow, but a `char` or a `short` wraps in ordinary code.
+struct HideNarrowing;
+
+impl Alter for HideNarrowing {
+    fn expr(&self, expr: &mut Expr) {
+        if let (ExprKind::Cast(inner), Type::Int { bytes: 1 | 2, .. }) = (&expr.kind, &expr.ty)
+            && matches!(inner.ty, Type::Int { .. })
+            && inner.as_int().is_none()
+        {
+            let name = format!("{:?}", expr.ty).into();
+            expr.kind = ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(name)), vec![Expr::clone(inner)]);
+        }
     }
 }
 

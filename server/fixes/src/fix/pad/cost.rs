@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use warplens_gpu::Gpu;
-use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Stmt, StmtKind, Type, VarId};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarId};
 use warplens_warp::trace::Trace;
 use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
 
 use super::Array;
+use crate::proof::Alter;
 
 /// The widest load that the compiler makes of neighbouring elements.
 const VECTOR_BYTES: u32 = 16;
@@ -61,7 +62,7 @@ pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel 
     let pad = Pad { id: array.id, pitch, padding };
     let variable = &mut kernel.program.variables[array.id.0 as usize];
     variable.ty = pad.ty(&variable.ty);
-    kernel.program.functions.iter_mut().for_each(|function| pad.stmt(&mut function.body));
+    pad.apply(&mut kernel.program);
     kernel
 }
 
@@ -83,86 +84,23 @@ impl Pad {
             other => other.clone(),
         }
     }
+}
 
-    /// Says whether the place is the array or one of its rows.
-    fn place(&self, place: &mut Place) -> bool {
-        let is_own = match &mut place.kind {
-            PlaceKind::Var(id) => *id == self.id,
-            PlaceKind::Deref(pointer) => {
-                self.expr(pointer);
-                false
-            }
-            PlaceKind::Field(whole, _) => {
-                self.place(whole);
-                false
-            }
-            PlaceKind::Index(array, index) => {
-                self.expr(index);
-                let is_own = self.place(array);
-                if let Some(pitch) = self.pitch.filter(|_| is_own) {
-                    let make = |kind| Expr::new(kind, index.ty.clone(), index.span);
-                    let binary =
-                        |op, left: Expr, right: Expr| make(ExprKind::Binary(op, Box::new(left), Box::new(right)));
-                    let row = binary(BinaryOp::Div, index.clone(), make(ExprKind::Int(pitch as i64)));
-                    *index = binary(
-                        BinaryOp::Add,
-                        index.clone(),
-                        binary(BinaryOp::Mul, row, make(ExprKind::Int(self.padding as i64))),
-                    );
-                }
-                is_own
-            }
-        };
-        if is_own {
-            place.ty = self.ty(&place.ty);
+impl Alter for Pad {
+    fn place(&self, place: &mut Place) {
+        if super::subscripts(place, self.id).is_none() {
+            return;
         }
-        is_own
-    }
-
-    fn expr(&self, expr: &mut Expr) {
-        match &mut expr.kind {
-            ExprKind::Load(place) | ExprKind::AddressOf(place) => drop(self.place(place)),
-            ExprKind::Assign(place, value) | ExprKind::Update { place, value, .. } => {
-                self.place(place);
-                self.expr(value);
-            }
-            ExprKind::Unary(_, operand) | ExprKind::Cast(operand) | ExprKind::Extract(operand, _) => self.expr(operand),
-            ExprKind::Binary(_, left, right) | ExprKind::Offset { pointer: left, index: right, .. } => {
-                [left, right].into_iter().for_each(|side| self.expr(side))
-            }
-            ExprKind::Select { condition, yes, no } => {
-                [condition, yes, no].into_iter().for_each(|part| self.expr(part))
-            }
-            ExprKind::Aggregate(fields) => fields.iter_mut().for_each(|field| self.expr(&mut field.1)),
-            ExprKind::Call(_, operands) | ExprKind::Intrinsic(_, operands) | ExprKind::Unknown(_, operands) => {
-                operands.iter_mut().for_each(|operand| self.expr(operand))
-            }
-            ExprKind::Sequence(before, value) => {
-                before.iter_mut().for_each(|stmt| self.stmt(stmt));
-                self.expr(value);
-            }
-            _ => {}
+        place.ty = self.ty(&place.ty);
+        if let (PlaceKind::Index(_, index), Some(pitch)) = (&mut place.kind, self.pitch) {
+            let make = |kind| Expr::new(kind, index.ty.clone(), index.span);
+            let binary = |op, left: Expr, right: Expr| make(ExprKind::Binary(op, Box::new(left), Box::new(right)));
+            let row = binary(BinaryOp::Div, index.clone(), make(ExprKind::Int(pitch as i64)));
+            *index = binary(
+                BinaryOp::Add,
+                index.clone(),
+                binary(BinaryOp::Mul, row, make(ExprKind::Int(self.padding as i64))),
+            );
         }
-    }
-
-    fn stmt(&self, stmt: &mut Stmt) {
-        let (values, inner): (Vec<&mut Expr>, Vec<&mut Stmt>) = match &mut stmt.kind {
-            StmtKind::Declare(_, value) | StmtKind::Return(value) => (value.iter_mut().collect(), Vec::new()),
-            StmtKind::Expr(value) => (vec![value], Vec::new()),
-            StmtKind::Block(body) => (Vec::new(), body.iter_mut().collect()),
-            StmtKind::If { condition, yes, no, .. } => {
-                (vec![condition], [&mut **yes].into_iter().chain(no.as_deref_mut()).collect())
-            }
-            StmtKind::Switch { value, cases, .. } => {
-                (vec![value], cases.iter_mut().flat_map(|case| &mut case.body).collect())
-            }
-            StmtKind::Loop(repeat) => (
-                repeat.condition.iter_mut().chain(&mut repeat.step).collect(),
-                repeat.init.iter_mut().chain([&mut repeat.body]).collect(),
-            ),
-            StmtKind::Break | StmtKind::Continue | StmtKind::Unknown { .. } => return,
-        };
-        values.into_iter().for_each(|value| self.expr(value));
-        inner.into_iter().for_each(|stmt| self.stmt(stmt));
     }
 }

@@ -114,17 +114,10 @@ impl<'a> Array<'a> {
 
     /// Every place that is the array or one of its rows or elements, with its number of subscripts.
     fn places(&self) -> impl Iterator<Item = (&'a Place, usize)> {
-        fn depth(place: &Place, id: VarId) -> Option<usize> {
-            match &place.kind {
-                PlaceKind::Var(own) => (*own == id).then_some(0),
-                PlaceKind::Index(array, _) => Some(depth(array, id)? + 1),
-                _ => None,
-            }
-        }
         let (functions, id) = (self.run.kernel.program.functions.iter(), self.id);
         functions
             .flat_map(|function| tree::places(Node::Stmt(&function.body)))
-            .filter_map(move |place| Some((place, depth(place, id)?)))
+            .filter_map(move |place| Some((place, subscripts(place, id)?)))
     }
 
     /// How many uses of the array have at least this many subscripts.
@@ -139,6 +132,15 @@ impl<'a> Array<'a> {
         !expressions.any(
             |expr| matches!(&expr.kind, warplens_ir::ExprKind::AddressOf(place) if place.variable() == Some(self.id)),
         )
+    }
+}
+
+/// How many subscripts a place has, if it is the variable or one of its rows or elements.
+fn subscripts(place: &Place, id: VarId) -> Option<usize> {
+    match &place.kind {
+        PlaceKind::Var(own) => (*own == id).then_some(0),
+        PlaceKind::Index(array, _) => Some(subscripts(array, id)? + 1),
+        _ => None,
     }
 }
 

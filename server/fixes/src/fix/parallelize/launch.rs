@@ -23,17 +23,18 @@ pub(super) fn edits(
     if takes_any_grid {
         return Ok([&launch.grid, &launch.block].map(|expr| text.set(expr, &[WHOLE_GRID.to_string()])).into());
     }
-    let is_flat = |run: &crate::Run| {
-        run.shape.block.as_ref().is_some_and(|block| block[1..].iter().all(|side| side.known() == Some(1)))
+    let height_of = |run: &crate::Run| {
+        let [_, y, z] = run.shape.block.as_ref()?;
+        u32::try_from(y.known()? * z.known()?).ok()
     };
-    ensure!(
-        text.runs.iter().all(is_flat),
-        "the block of the launch on line {} may have more than one axis",
-        code.line_number(launch.whole)
-    );
+    let heights: Option<Vec<u32>> = text.runs.iter().map(height_of).collect();
+    let unknown = || format!("the block of the launch on line {} is not known", code.line_number(launch.whole));
+    let height = heights.and_then(|heights| heights.into_iter().max()).ok_or_else(unknown)?;
     let widths: Option<Vec<u32>> =
         text.runs.iter().map(|run| u32::try_from(run.shape.known_block()?[0]).ok()).collect();
-    let (mut grid, block) = (text.sides(&launch.grid, text.grid_rank())?, text.sides(&launch.block, 1)?.remove(0));
+    let (mut grid, mut sides) =
+        (text.sides(&launch.grid, text.grid_rank())?, text.sides(&launch.block, text.block_rank())?);
+    let block = sides[0].clone();
     let times = |side: &str, factor: &str| {
         if side == "1" { factor.to_owned() } else { format!("{} * {factor}", code.operand(side, Binding::Product)) }
     };
@@ -49,11 +50,12 @@ pub(super) fn edits(
         _ => {
             let divides_all =
                 |warps: &u32| widths.as_ref().is_some_and(|widths| widths.iter().all(|width| width % warps == 0));
-            let warps = (2..=LARGEST_BLOCK / lanes).rfind(divides_all).unwrap_or(1);
+            let warps = (2..=LARGEST_BLOCK / lanes / height.max(1)).rfind(divides_all).unwrap_or(1);
             let threads =
                 if block == "1" { grid[0].clone() } else { times(&grid[0], &code.operand(&block, Binding::Prefix)) };
             grid[0] = if warps == 1 { threads } else { format!("{threads} / {warps}") };
-            edits.push(text.set(&launch.block, &[(warps * lanes).to_string()]));
+            sides[0] = (warps * lanes).to_string();
+            edits.push(text.set(&launch.block, &sides));
         }
     }
     edits.push(text.set(&launch.grid, &grid));

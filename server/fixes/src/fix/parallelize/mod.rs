@@ -29,8 +29,6 @@ struct Rewritten {
 }
 
 pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
-    let is_flat = |run: &Run| run.facts.block.dims[1..] == [1, 1];
-    ensure!(subject.runs.iter().all(is_flat), "the block already uses more than one axis");
     let is_alone =
         subject.runs.iter().all(|run| [run.shape.known_grid(), run.shape.known_block()] == [Some([1; 3]); 2]);
     let kernel = subject.agreed(|run| rewrite(subject, run, is_alone))?;

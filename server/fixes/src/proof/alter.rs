@@ -1,0 +1,74 @@
+//! Changes a copy of the IR in place, children first.
+
+use warplens_ir::{Expr, ExprKind, Place, PlaceKind, Program, Stmt, StmtKind};
+
+pub trait Alter: Sized {
+    fn expr(&self, _expr: &mut Expr) {}
+
+    fn place(&self, _place: &mut Place) {}
+
+    fn apply(&self, program: &mut Program) {
+        program.functions.iter_mut().for_each(|function| stmt(self, &mut function.body));
+    }
+}
+
+fn place(alter: &impl Alter, node: &mut Place) {
+    match &mut node.kind {
+        PlaceKind::Var(_) => {}
+        PlaceKind::Deref(pointer) => expr(alter, pointer),
+        PlaceKind::Field(whole, _) => place(alter, whole),
+        PlaceKind::Index(array, index) => {
+            place(alter, array);
+            expr(alter, index);
+        }
+    }
+    alter.place(node);
+}
+
+fn expr(alter: &impl Alter, node: &mut Expr) {
+    let operands: Vec<&mut Expr> = match &mut node.kind {
+        ExprKind::Load(target) | ExprKind::AddressOf(target) => {
+            place(alter, target);
+            Vec::new()
+        }
+        ExprKind::Assign(target, value) | ExprKind::Update { place: target, value, .. } => {
+            place(alter, target);
+            vec![value]
+        }
+        ExprKind::Sequence(before, value) => {
+            before.iter_mut().for_each(|inner| stmt(alter, inner));
+            vec![value]
+        }
+        ExprKind::Unary(_, operand) | ExprKind::Cast(operand) | ExprKind::Extract(operand, _) => vec![operand],
+        ExprKind::Binary(_, left, right) | ExprKind::Offset { pointer: left, index: right, .. } => vec![left, right],
+        ExprKind::Select { condition, yes, no } => vec![condition, yes, no],
+        ExprKind::Aggregate(fields) => fields.iter_mut().map(|field| &mut field.1).collect(),
+        ExprKind::Call(_, operands) | ExprKind::Intrinsic(_, operands) | ExprKind::Unknown(_, operands) => {
+            operands.iter_mut().collect()
+        }
+        _ => Vec::new(),
+    };
+    operands.into_iter().for_each(|operand| expr(alter, operand));
+    alter.expr(node);
+}
+
+fn stmt(alter: &impl Alter, node: &mut Stmt) {
+    let (values, inner): (Vec<&mut Expr>, Vec<&mut Stmt>) = match &mut node.kind {
+        StmtKind::Declare(_, value) | StmtKind::Return(value) => (value.iter_mut().collect(), Vec::new()),
+        StmtKind::Expr(value) => (vec![value], Vec::new()),
+        StmtKind::Block(body) => (Vec::new(), body.iter_mut().collect()),
+        StmtKind::If { condition, yes, no, .. } => {
+            (vec![condition], [&mut **yes].into_iter().chain(no.as_deref_mut()).collect())
+        }
+        StmtKind::Switch { value, cases, .. } => {
+            (vec![value], cases.iter_mut().flat_map(|case| &mut case.body).collect())
+        }
+        StmtKind::Loop(repeat) => (
+            repeat.condition.iter_mut().chain(&mut repeat.step).collect(),
+            repeat.init.iter_mut().chain([&mut repeat.body]).collect(),
+        ),
+        StmtKind::Break | StmtKind::Continue | StmtKind::Unknown { .. } => return,
+    };
+    values.into_iter().for_each(|value| expr(alter, value));
+    inner.into_iter().for_each(|inner| stmt(alter, inner));
+}
