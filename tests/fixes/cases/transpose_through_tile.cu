@@ -47,6 +47,22 @@ void run_several_rows(int rows, int cols) {
   several_rows<<<dim3(cover(cols, kTile), cover(rows, kTile)), dim3(kTile, kRows)>>>(IN(float, rows * cols), IN(float, rows * cols), rows, cols);
 }
 
+// fixed, assuming: overlap
+__global__ void two_copies(const int* in, int* once, int* twice, int rows, int cols) {
+  int x = blockIdx.x * kTile + threadIdx.x;
+  for (int r = threadIdx.y; r < kTile; r += blockDim.y) {
+    int y = blockIdx.y * kTile + r;
+    if (x < cols && y < rows) {
+      once[x * rows + y] = in[y * cols + x];
+      twice[x * rows + y] = 2 * in[y * cols + x];
+    }
+  }
+}
+void run_two_copies(int rows, int cols) {
+  dim3 grid(cover(cols, kTile), cover(rows, kTile));
+  two_copies<<<grid, dim3(kTile, kRows)>>>(IN(int, rows * cols), IN(int, rows * cols), IN(int, rows * cols), rows, cols);
+}
+
 // refused: uses `a` elsewhere too
 __global__ void in_place(float* a, int size) {
   int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
@@ -68,4 +84,5 @@ void run_spreads(int size) { spreads<<<dim3(cover(size, 32), cover(size, 8)), di
 int main(int, char** argv) {
   SIZES;
   run_plain(m, n), run_returns_early(n, k), run_strided_read(k, m), run_several_rows(m, k), run_in_place(k), run_spreads(n);
+  run_two_copies(k, n);
 }

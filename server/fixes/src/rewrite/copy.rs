@@ -59,7 +59,7 @@ impl<'b, 'a> Copier<'b, 'a> {
     }
 
     /// The declarations that the copies so far need, and that have not been taken yet.
-    pub fn declarations(&mut self) -> impl FnOnce(&mut Writer) + use<> {
+    pub fn declarations(&mut self) -> impl Fn(&mut Writer) + use<> {
         let lines = std::mem::take(&mut self.lines);
         move |writer: &mut Writer| lines.iter().for_each(|line| writer.paste(line, ""))
     }

@@ -8,6 +8,7 @@ mod hoist;
 mod operands;
 mod region;
 mod staging;
+mod uses;
 
 use warplens_ir::visit::Node;
 use warplens_warp::sym::Sym;
