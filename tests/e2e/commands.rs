@@ -41,7 +41,7 @@ fn an_amd_card_speaks_of_lds_and_vgprs() {
 fn fix_shows_a_diff_then_writes_then_has_nothing_to_do() {
     let project = Project::new(&[("a.cu", CONFLICT)]);
     let shown = project.run(&["fix", "a.cu", "--diff"]);
-    assert!(shown.status == 0 && shown.stdout.contains("+  __shared__ float tile[32][33];"), "{shown:?}");
+    assert!(shown.status == 0 && shown.stdout.contains("+  __shared__ float tile[32][32 + 1];"), "{shown:?}");
     assert_eq!(project.run(&["fix", "a.cu", "--line", "3"]).status, 1);
     assert_eq!(project.read("a.cu"), CONFLICT);
     assert_eq!(project.run(&["fix", "a.cu", "--line", "5"]).status, 0);

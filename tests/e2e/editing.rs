@@ -33,7 +33,7 @@ fn a_finding_is_seen_read_and_fixed_in_every_kind_of_document() {
         let actions = editor.actions(name, "/* é");
         editor.apply(&actions, "Pad");
         editor.expect_rules(name, &[]);
-        assert!(editor.text(name).contains("tile[32][33]"));
+        assert!(editor.text(name).contains("tile[32][32 + 1]"));
         editor.close(name);
     }
 }
@@ -76,7 +76,7 @@ fn fix_all_applies_every_safe_fix() {
     editor.apply(actions.as_array().unwrap(), "all safe");
     assert_eq!(project.run(&["fix", "a.cu"]).status, 0);
     assert_eq!(editor.text("a.cu"), project.read("a.cu"));
-    assert_eq!(editor.text("a.cu").matches("[32][33]").count(), 2);
+    assert_eq!(editor.text("a.cu").matches("[32][32 + 1]").count(), 2);
 }
 
 #[test]

@@ -9,6 +9,7 @@ fn spellings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     vec![
         ("lone CR", text.replace('\n', "\r").into()),
+        ("a stray NUL", with_comment(b"\0")),
         ("no-break spaces", text.replace("\n  ", "\n\u{a0}\u{a0}").into()),
         ("UTF-16 LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("UTF-16 BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
@@ -67,7 +68,7 @@ fn a_fix_goes_through_a_link() {
     let project = Project::new(&[("real.cu", CONFLICT)]);
     std::os::unix::fs::symlink("real.cu", project.path("link.cu")).unwrap();
     assert_eq!(project.run(&["fix", "link.cu"]).status, 0);
-    assert!(project.path("link.cu").is_symlink() && project.read("real.cu").contains("[32][33]"));
+    assert!(project.path("link.cu").is_symlink() && project.read("real.cu").contains("[32][32 + 1]"));
 }
 
 #[cfg(unix)]

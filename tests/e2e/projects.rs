@@ -126,3 +126,15 @@ fn a_gpu_of_ones_own_sets_the_limits() {
     assert_eq!(project.run(&["occupancy", "--block", "64", "--format", "json"]).json()["blocks_per_sm"], 3);
     assert!(project.run(&["gpus"]).stdout.contains("mine"));
 }
+
+#[test]
+fn a_header_with_no_project_around_it_says_where_launches_were_looked_for() {
+    let project = Project::new(&[("lib/k.cuh", STRIDED), ("main.cu", &format!("#include \"lib/k.cuh\"\n{LAUNCH}"))]);
+    std::fs::remove_dir(project.path(".git")).unwrap();
+    if project.path("").ancestors().any(|above| above.join(".git").exists()) {
+        return;
+    }
+    assert!(project.run(&["check", "lib/k.cuh"]).stdout.contains("Launches were looked for only in lib"));
+    project.write("warplens.toml", "");
+    assert_eq!(findings(&project.check(&["lib/k.cuh"])), ["lib/k.cuh:2 uncoalesced-access"]);
+}

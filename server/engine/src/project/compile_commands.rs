@@ -105,6 +105,7 @@ fn architecture(targets: &str) -> Option<String> {
 }
 
 fn split(command: &str) -> Vec<String> {
+    let command = &command.replace('\u{a0}', " ");
     // In a Windows command a backslash is part of a path, unless a quote follows it.
     let escaped = command.contains(":\\").then(|| command.replace('\\', "\\\\").replace("\\\\\"", "\\\""));
     let command = escaped.as_deref().unwrap_or(command);

@@ -14,7 +14,7 @@ use crate::Error;
 use crate::files::Files;
 use crate::text::Source;
 
-/// Libraries instantiate a kernel by the thousand, and its findings are seldom new after the first few.
+/// Libraries instantiate a kernel by the thousand, which would take minutes and gigabytes to analyse.
 const MAX_VARIANTS: usize = 32;
 
 pub struct Config {

@@ -109,6 +109,11 @@ impl Config {
         &self.workspace.root
     }
 
+    /// Whether the workspace is only the file's own folder, for want of any sign of a project around it.
+    pub fn stands_alone(&self) -> bool {
+        !self.workspace.is_project
+    }
+
     /// The path as it stands in the workspace, which is the same in every checkout.
     pub fn relative_path(&self, path: &Path) -> String {
         paths::relative_to(path, &self.workspace.root)

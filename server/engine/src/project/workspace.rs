@@ -19,7 +19,8 @@ const QUICK_ENTRIES: usize = 3_000;
 
 pub(crate) struct Workspace {
     pub root: PathBuf,
-    is_project: bool,
+    /// The root is marked or was named, and is not merely the folder that a file stands in.
+    pub is_project: bool,
     quick: OnceLock<Listing>,
     full: OnceLock<Listing>,
     index: DashMap<Clue, Vec<Arc<Path>>>,

@@ -32,8 +32,9 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
         return Err(Error::in_file(path, format!("is over the file size limit of {} MiB", MAX_FILE_BYTES >> 20)));
     }
     let (text, _) = decode_saved(bytes);
-    // Editors and crashes leave NULs at the end of a text file, but not all through it.
-    if text.trim_end_matches('\0').contains('\0') {
+    // Editors and crashes leave a stray NUL in a text file, or a run at its end, but not NULs all through it.
+    let body = text.trim_end_matches('\0').as_bytes();
+    if memchr::memchr_iter(0, body).count() > (body.len() / 16).min(16) {
         return Err(Error::in_file(path, "is a binary file, or UTF-16 without a byte order mark; save it as UTF-8"));
     }
     Ok(text)

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use warplens_base::Severity;
 use warplens_engine::report::KernelReport;
-use warplens_engine::{Analysis, Diagnostic, fixes_for, paths};
+use warplens_engine::{Analysis, Diagnostic, Run, fixes_for, paths};
 
 use super::{BOLD, count, table};
 use crate::cards;
@@ -59,8 +59,9 @@ fn by_kernel(analysis: &Analysis) -> String {
 fn rows(findings: &[&Diagnostic]) -> Vec<Vec<String>> {
     let row = |(index, finding): (usize, &&Diagnostic)| {
         let kernel = finding.kernel.as_deref().filter(|_| index == 0).unwrap_or_default();
-        let place = format!("{}:{}", paths::display(finding.site.path()), finding.site.line());
-        vec![kernel.to_owned(), finding.rule.name().to_owned(), place, finding.impact.clone()]
+        let place =
+            format!("{}:{}", finding.site.path().file_name().unwrap_or_default().display(), finding.site.line());
+        vec![kernel.to_owned(), finding.rule.name().to_owned(), place, cards::excerpt(&finding.impact, 40)]
     };
     let mut rows: Vec<_> = findings.iter().take(MOST_FINDINGS).enumerate().map(row).collect();
     if findings.len() > MOST_FINDINGS {
@@ -128,6 +129,19 @@ fn gaps(kernels: &[KernelReport]) -> String {
     }
     if kernels.iter().any(|kernel| cards::kernel::is_hip_on_default_gpu(kernel.run)) {
         writeln!(text, "These figures are NVIDIA's; --gpu gfx90a, gfx942 or gfx1100 gives AMD's for HIP code.").ok();
+    }
+    let is_lost = |run: &&Run| {
+        run.launch.is_none()
+            && run.config.stands_alone()
+            && run.name.path().extension().is_some_and(|ending| ending == "cuh" || ending == "h")
+    };
+    if let Some(run) = kernels.iter().map(|kernel| kernel.run).find(is_lost) {
+        let folder = paths::display(run.config.root());
+        writeln!(
+            text,
+            "Launches were looked for only in {folder}; an empty warplens.toml marks a project's top folder."
+        )
+        .ok();
     }
     let guessed = distinct(kernels.iter().filter(|kernel| kernel.block.source == "assumed"));
     if guessed > 0 {
