@@ -244,15 +244,28 @@ impl Lowerer<'_> {
         match obstacle {
             Ok((id, result)) => {
                 let call = ir::Expr::new(ExprKind::Call(id, passed), self.repr(&result), span);
-                let is_constexpr = chosen.function.specifiers.has(Specifiers::CONSTEXPR)
-                    && (result.is_integer() || result.class().is_some());
-                let folded = is_constexpr.then(|| self.evaluate(&call)).flatten();
-                self.through_reference(folded.unwrap_or(call), result)
+                let value = self.through_reference(call, result);
+                if chosen.function.specifiers.has(Specifiers::CONSTEXPR) { self.folded(value) } else { value }
             }
             Err(reason) => {
                 let result = self.declared_result(&chosen);
                 self.make(ExprKind::Unknown(reason.into(), passed), result, span)
             }
+        }
+    }
+
+    /// The result of a `constexpr` function, as a constant if it is one.
+    fn folded(&mut self, result: Value) -> Value {
+        let constant = match &result.form {
+            Form::Computed(call) if result.ty.is_integer() || result.ty.class().is_some() => self.evaluate(call),
+            Form::Place(place) if result.ty.is_integer() && result.ty.constant => {
+                self.evaluate(&super::value::load(place.clone()))
+            }
+            _ => None,
+        };
+        match constant {
+            Some(constant) => Value::computed(constant, result.ty),
+            None => result,
         }
     }
 

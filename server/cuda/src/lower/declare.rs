@@ -119,21 +119,30 @@ impl Lowerer<'_> {
 
     /// A class template that is named without arguments takes them from its constructor's.
     pub(super) fn written_or_deduced(&mut self, written: &TypeExpr, value: &Value, env: &Env) -> Ty {
-        match (written, &value.form) {
-            (TypeExpr::Named(path), Form::List(elements)) if path.last().arguments.is_none() => {
-                match self.resolve(path, env) {
-                    template @ Entity::ClassTemplate(..) => self.deduce_from_constructor(
-                        template,
-                        &elements.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>(),
-                    ),
-                    _ => self.ty(written, env),
-                }
+        let template = match written {
+            TypeExpr::Qualified { inner, constant, volatile } => {
+                return self.written_or_deduced(inner, value, env).qualified(*constant, *volatile);
             }
-            _ => self.ty(written, env),
+            TypeExpr::Named(path) if path.last().arguments.is_none() => self.resolve(path, env),
+            _ => return self.ty(written, env),
+        };
+        match (&template, &value.form) {
+            (Entity::ClassTemplate(..), Form::List(elements)) => self.deduce_from_constructor(
+                template,
+                &elements.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>(),
+            ),
+            (Entity::ClassTemplate(..), _) => self.deduce_from_constructor(template, std::slice::from_ref(value)),
+            _ => self.as_type(template).unwrap_or_else(|| self.ty(written, env)),
         }
     }
 
     pub(super) fn deduce_from_constructor(&mut self, template: Entity, arguments: &[Value]) -> Ty {
+        let own_template = |value: &Value| value.ty.class()?.template.as_ref().map(Entity::fingerprint);
+        if let [copied] = arguments
+            && own_template(copied) == Some(template.fingerprint())
+        {
+            return copied.ty.unqualified();
+        }
         let mut found = Vec::new();
         if let Entity::ClassTemplate(classes, env) = &template
             && let Some(class) = classes.iter().find(|class| class.members.is_some())

@@ -104,6 +104,11 @@ template <class T, T... Values> struct __count<T, 0, Values...> { using type = i
 template <class T, T N> using make_integer_sequence = typename __count<T, N>::type;
 template <size_t N> using make_index_sequence = make_integer_sequence<size_t, N>;
 
+template <class F, class T, size_t... I> constexpr auto __apply(F f, T t, index_sequence<I...>) { return f(get<I>(t)...); }
+template <class F, class... T> constexpr auto apply(F f, tuple<T...> t) { return __apply(f, t, make_index_sequence<sizeof...(T)>{}); }
+template <class A, class B> constexpr auto tuple_cat(A a, B b) {
+  return apply([&](auto... x) { return apply([&](auto... y) { return make_tuple(x..., y...); }, b); }, a);
+}
 template <class T> constexpr void swap(T& a, T& b) { T held = a; a = b; b = held; }
 template <class T> constexpr T clamp(T value, T low, T high) { return ::min(::max(value, low), high); }
 template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }

@@ -143,6 +143,12 @@ impl Masker<'_> {
             "not" => self.push(token.respelt("!", TokenKind::Punctuation)),
             "xor" => self.push(token.respelt("^", TokenKind::Punctuation)),
             "__typeof__" | "typeof" if next == "(" => self.push(token.respelt("decltype", TokenKind::Identifier)),
+            "typeid" if let Some(end) = self.arguments_end(index) => {
+                self.push(token);
+                return end + 1;
+            }
+            // A macro from a missing header between strings.
+            word if self.previous().ends_with('"') && (token.is_shouted() || word.starts_with("PRI")) => {}
             "__alignof__" | "__alignof" => self.push(token.respelt("alignof", TokenKind::Identifier)),
             // A macro from a missing header that stands where a pragma would.
             word if matches!(next, "for" | "while") && token.is_shouted() => {
@@ -304,6 +310,11 @@ impl Masker<'_> {
             return index + length;
         }
         let ahead = |distance| text_at(self.tokens, index + distance);
+        // `#define UNROLL #pragma unroll` is not C++, but nvcc takes it.
+        if token.is("#") && ahead(1) == "pragma" && ahead(2) == "unroll" {
+            self.hide(token.respelt(token::UNROLL, TokenKind::Identifier), &[]);
+            return index + 3;
+        }
         let opening = match token.text() {
             "<<" if ahead(1) == "<" => 2,
             "<" if ahead(1) == "<<" => 2,

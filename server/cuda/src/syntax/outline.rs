@@ -195,7 +195,7 @@ impl Outliner {
                     && previous.is(")")
                     && !matches!(word, "const" | "volatile" | "try" | "throw") =>
                 {
-                    let is_macro_call = tokens[start].is_name() && tokens[start + 1].is("(");
+                    let is_macro_call = index > start && tokens[start].is_name() && tokens[start + 1].is("(");
                     if is_macro_call && closing(tokens, start + 1) == index - 1 {
                         return index;
                     }

@@ -56,8 +56,10 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
     let mut out = Rendered { text: String::with_capacity(3 * all.len()), tokens: Vec::with_capacity(3 * all.len()) };
     out.write(before, 0);
     let (mut braces, mut parentheses, mut wrapped) = (i32::from(context == Context::Arguments), 0, Vec::new());
+    let mut statement_end = None;
     for (index, (token, &origin)) in renderer.tokens.iter().zip(&shown).enumerate() {
         let next = text_at(&renderer.tokens, index + 1);
+        statement_end = statement_end.or_else(|| renderer.unfinished_macro(index).filter(|_| braces > 0));
         match token.text() {
             // `sizeof(x) * n` must not be the size of a cast.
             "sizeof" if next == "(" => {
@@ -69,6 +71,8 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
                 out.write(if token.is("(") { "()" } else { "[]" }, origin)
             }
             ")" | "]" if renderer.before(index, 2) == "operator" => {}
+            // A macro from a missing header may bring its own `;`.
+            ")" if statement_end.take_if(|close| *close == index).is_some() => out.write(") ;", origin),
             "<" if renderer.is_comparison(index) => out.write("<=", origin),
             // The grammar wants a name in `T* = nullptr`, and a type in the default argument `= {}`.
             "*" if next == "=" && renderer.before(index, 1) != "operator" => out.write("* x", origin),
@@ -164,6 +168,15 @@ impl Renderer {
             return is_logic || after != "(" || matches!(name.text(), "x" | "y" | "z" | "w");
         }
         is_logic && after != "::" && name.end != self.tokens[index].start && !name.from_macro
+    }
+
+    /// The `)` of `CHECK(x)`, if that has its line to itself and no `;`.
+    fn unfinished_macro(&self, name: usize) -> Option<usize> {
+        let token = &self.tokens[name];
+        let starts_statement = token.starts_line && matches!(self.before(name, 1), ";" | "{" | "}" | ")");
+        (starts_statement && token.is_shouted() && text_at(&self.tokens, name + 1) == "(").then_some(())?;
+        let close = self.partners[name + 1];
+        self.tokens.get(close + 1).filter(|next| next.starts_line && next.is_word()).map(|_| close)
     }
 
     /// Whether a statement starts as `float (*rows)[8]` does.

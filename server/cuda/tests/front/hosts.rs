@@ -79,6 +79,12 @@ fn launches_behind_unknown_code_are_seen() {
 }
 
 #[test]
+fn macros_from_missing_headers_hide_no_launch() {
+    let body = "CHECK(1, \"a\" WHERE \"b\")\nCHECK(2)\nk<<<1, 2>>>(0);\nif (IS(float, 2)) { k<<<1, 3>>>(0); }";
+    check_host(&format!("{KERNEL}void run() {{\n{body}\n}}"), &["k<<<1, 2>>>", "k<<<1, 3>>>"]);
+}
+
+#[test]
 fn only_the_outermost_functions_are_entries() {
     let unit = unit(&format!(
         "{KERNEL}void inner(int n) {{ k<<<1, n>>>(0); }}\nvoid idle() {{}}\nint main() {{ inner(4); idle(); }}"

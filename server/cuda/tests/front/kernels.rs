@@ -111,6 +111,15 @@ fn methods_operators_and_constructors_are_calls() {
 }
 
 #[test]
+fn an_anonymous_union_names_its_parts() {
+    check_body(
+        "",
+        "union { float real; int bits; }; real = *a; *p = bits;",
+        &["pointer bits = &.0; *real = *a; *p = *bits;"],
+    );
+}
+
+#[test]
 fn shared_memory_in_every_form() {
     let wrapper = "template <class T> struct Dynamic { __device__ operator T*() { extern __shared__ int pool[]; return (T*)pool; } };";
     let body = "__shared__ __align__(16) volatile float tile[4][2 + 1], other[2]; double* d = Dynamic<double>(); d[n] = tile[1][2];";

@@ -6,6 +6,7 @@ mod limits;
 mod preprocessing;
 mod print;
 mod python;
+mod soup;
 mod templates;
 mod typing;
 
@@ -83,6 +84,21 @@ fn check_body(declarations: &str, body: &str, expected: &[&str]) {
 fn check_host(text: &str, expected: &[&str]) {
     let entries = unit(text).host_entries();
     assert_holds(&entries.iter().map(|entry| print::program(&entry.program)).collect::<Vec<_>>().join("\n"), expected);
+}
+
+/// Seeded random numbers.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % bound
+    }
+}
+
+/// How many rounds a random test runs. `WARPLENS_ROUNDS` multiplies them, for a longer search.
+fn rounds(usual: usize) -> usize {
+    usual * std::env::var("WARPLENS_ROUNDS").map_or(1, |factor| factor.parse().expect("WARPLENS_ROUNDS is a number"))
 }
 
 /// Runs some work on as large a stack as the engine gives the front end.

@@ -71,6 +71,14 @@ fn packs_and_folds() {
 }
 
 #[test]
+fn tuples_are_constants_and_classes_deduce_their_arguments() {
+    let types = "constexpr auto all = std::tuple_cat(std::make_tuple(1, 2, 3, 4), std::make_tuple(5, 6, 7));
+        template <class T> struct Span { T* at; __device__ Span(T* from) : at(from) {} };";
+    let body = "p[std::get<6>(all)] = std::apply([](auto... each) { return (each + ...); }, all); Span s(p); const Span t = s;";
+    check_body(types, body, &["*(p + 7 x4) = 28", "Span<int>:8 s;", "Span<int>:8 t = s"]);
+}
+
+#[test]
 fn functions_as_constants_are_followed() {
     let functions = "__device__ int twice(int i) { return 2 * i; } __device__ int same(int i) { return i; }
         typedef int (*Map)(int);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warplens_cuda::Unit;
 
-use crate::{Files, lowered, on_large_stack, options, print, source, unit};
+use crate::{Files, Random, lowered, on_large_stack, options, print, rounds, source, unit};
 
 const TEXT: &str = "#define SIDE 16
 namespace one {
@@ -76,14 +76,10 @@ fn random_edits_give_what_a_fresh_open_gives() {
         "struct ",
     ];
     on_large_stack(|| {
-        let mut seed = 0x2545_f491_4f6c_dd1d_u64;
-        let mut below = |bound: usize| {
-            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (seed >> 33) as usize % bound
-        };
-        let rounds = std::env::var("WARPLENS_TYPING_ROUNDS").map_or(400, |rounds| rounds.parse().expect("a number"));
+        let mut random = Random(1);
+        let mut below = |bound| random.below(bound);
         let (mut text, mut open) = (TEXT.to_owned(), unit(TEXT));
-        for round in 0..rounds {
+        for round in 0..rounds(400) {
             let at = below(text.len());
             match below(3) {
                 _ if round % 6 == 5 => text = TEXT.to_owned(),

@@ -10,6 +10,7 @@ use crate::syntax::ast::{
     Alias, Declared, Function, Initializer, Path, Stmt, StmtKind, Template, TemplateParameter, TypeExpr, Variable,
 };
 use crate::syntax::parse::Node;
+use crate::token::text_at;
 
 impl Converter<'_> {
     pub fn top_level(&self, root: &Node) -> Vec<Declared> {
@@ -62,7 +63,7 @@ impl Converter<'_> {
                     template,
                 }))]
             }
-            "using_declaration" if self.tokens[node.first + 1].is("namespace") => {
+            "using_declaration" if text_at(self.tokens, node.first + 1) == "namespace" => {
                 last_path().map(Declared::UsingNamespace).into_iter().collect()
             }
             "using_declaration" => last_path().map(Declared::Using).into_iter().collect(),

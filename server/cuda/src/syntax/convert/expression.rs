@@ -102,7 +102,7 @@ impl Converter<'_> {
             }
             "initializer_list" => ExprKind::List(self.expressions(node)),
             "initializer_pair" => ExprKind::Designated(self.tokens[node.get("designator")?.last].sym, part("value")?),
-            "sizeof_expression" if self.tokens[node.first + 1].is("...") => {
+            "sizeof_expression" if token::text_at(self.tokens, node.first + 1) == "..." => {
                 ExprKind::PackSize(self.word(node.get("value")?))
             }
             "sizeof_expression" => ExprKind::SizeOf(Box::new(self.template_argument(node.children.first()?))),

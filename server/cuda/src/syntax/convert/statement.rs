@@ -2,7 +2,7 @@
 
 use super::Converter;
 use super::expression::too_deep;
-use crate::syntax::ast::{Control, Declared, Expr, ExprKind, Loop, Path, Stmt, StmtKind};
+use crate::syntax::ast::{Control, Declared, Expr, ExprKind, Loop, Path, Stmt, StmtKind, TypeExpr, Variable};
 use crate::syntax::parse::{Node, TOO_DEEP};
 use crate::token;
 
@@ -21,7 +21,7 @@ impl Converter<'_> {
         let holds_statements = matches!(node.kind, "compound_statement" | "case_statement");
         let kind = match node.kind {
             _ if self.word(node) == token::BROKEN && !holds_statements => None,
-            _ if !holds_statements && has_own_error(node) => None,
+            _ if !holds_statements && has_own_error(node) => self.despite_condition(node),
             "goto_statement" => Some(self.broken(node, "`goto` is not followed")),
             TOO_DEEP => Some(self.broken(node, &too_deep())),
             _ => self.statement_kind(node),
@@ -34,6 +34,29 @@ impl Converter<'_> {
 
     fn broken(&self, node: &Node, reason: &str) -> StmtKind {
         StmtKind::Broken { reason: reason.into(), mentions: self.names_in(node) }
+    }
+
+    /// An `if` whose condition alone is faulty keeps its arms, and the launches in them.
+    fn despite_condition(&self, node: &Node) -> Option<StmtKind> {
+        let clause =
+            node.get("condition").filter(|_| node.kind == "if_statement" && node.of_kind("ERROR").is_none())?;
+        let (span, arm) = (self.span(clause), |arm: &Node| Box::new(self.statement(arm)));
+        Some(StmtKind::If {
+            head: self.token_span(node.first).to(span),
+            init: vec![Stmt { kind: self.broken(clause, "a syntax error"), span }],
+            condition: Expr { kind: ExprKind::Unsupported("a syntax error".into(), Vec::new()), span },
+            yes: arm(node.get("consequence")?),
+            no: node.get("alternative").and_then(|clause| clause.children.last()).map(arm),
+        })
+    }
+
+    /// `union { int i; float f; };` is a nameless variable, with a name for each of its parts.
+    fn anonymous_union(&self, node: &Node) -> Declared {
+        let (class, span) = (self.class(node, None), self.span(node));
+        let names = class.members.iter().flat_map(|members| members.iter()).flat_map(|member| &member.names);
+        let bindings = names.map(|name| (*name, span)).collect();
+        let variable = self.variable(node, None, self.declarator(None, TypeExpr::Class(class)));
+        Declared::Variable(Variable { bindings, ..variable }.into())
     }
 
     fn statements<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> Vec<Stmt> {
@@ -49,6 +72,7 @@ impl Converter<'_> {
             }
             "expression_statement" => operand().map_or(StmtKind::Declare(Vec::new()), StmtKind::Expr),
             "return_statement" => StmtKind::Return(operand()),
+            "union_specifier" if node.get("name").is_none() => StmtKind::Declare(vec![self.anonymous_union(node)]),
             "break_statement" => StmtKind::Break,
             "continue_statement" => StmtKind::Continue,
             "throw_statement" => StmtKind::Throw,
