@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs warplens in each way that users can, outside the checkout, and runs the main job with each copy.
-# Only the first is optimised: the others differ in which files they are given, which any build shows.
+# Only the last is optimised: the others differ in which files they are given, which any build shows.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -38,17 +38,6 @@ main_job() (
   expect 0 bank "$1" explain bank-conflict
 )
 
-echo "== cargo install --git"
-cargo install --quiet --locked --root git --git "file://$checkout" warplens
-main_job "$scratch/git/bin/warplens"
-
-echo "== release archive"
-bash "$checkout/.ci/archive.sh" git/bin/warplens host dist
-tar -xzf dist/warplens-host.tar.gz
-expect 0 .TH cat warplens-host/man/warplens.1
-expect 0 occupancy cat warplens-host/completions/warplens.bash
-main_job "$scratch/warplens-host/warplens"
-
 echo "== cargo package"
 cargo package --quiet --locked --workspace --allow-dirty --manifest-path "$checkout/Cargo.toml"
 mkdir unpacked
@@ -77,3 +66,15 @@ enter_new_project
 git add matmul.cu
 export PRE_COMMIT_HOME=$scratch/pre-commit MATURIN_PEP517_ARGS="--profile dev"
 expect 1 tiling-opportunity pre-commit try-repo "$scratch/hooks" --all-files
+
+cd "$scratch"
+echo "== cargo install --git"
+cargo install --quiet --locked --root git --git "file://$checkout" warplens
+main_job "$scratch/git/bin/warplens"
+
+echo "== release archive"
+bash "$checkout/.ci/archive.sh" git/bin/warplens host dist
+tar -xzf dist/warplens-host.tar.gz
+expect 0 .TH cat warplens-host/man/warplens.1
+expect 0 occupancy cat warplens-host/completions/warplens.bash
+main_job "$scratch/warplens-host/warplens"
