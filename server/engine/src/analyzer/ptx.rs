@@ -115,7 +115,8 @@ impl Places for File {
         self.entry(kernel).map(|entry| self.module.statistics(entry))
     }
 
-    /// The other rules judge what the programmer wrote, which the compiler has since rearranged.
+    /// The other rules judge what the programmer wrote, which the compiler has since rearranged and added to:
+    /// any `sinf` brings a local array with it, on a path that almost never runs.
     fn suits(&self, rule: Rule) -> bool {
         use Rule::*;
         matches!(
@@ -125,7 +126,6 @@ impl Places for File {
                 | BankConflict
                 | ConstantSerialization
                 | AtomicContention
-                | LocalMemoryArray
                 | RegisterSpill
                 | LowOccupancy
         )

@@ -220,7 +220,10 @@ impl<'a> Lowering<'a> {
     fn call_elsewhere(&mut self, instruction: &Instruction) -> Vec<Stmt> {
         let name = instruction.callee().map_or("", |name| name);
         let mut statements = match name {
-            "vprintf" | "__assertfail" => Vec::new(),
+            "vprintf" | "__assertfail" => {
+                let call = self.intrinsic(Intrinsic::Inert, vec![self.int(0, Type::Pointer)], Type::Void);
+                vec![self.statement(StmtKind::Expr(call))]
+            }
             _ => {
                 self.skip(&if name.is_empty() {
                     "a call through a pointer".into()

@@ -16,13 +16,17 @@ use schedule::Schedule;
 const FULL_OCCUPANCY: u32 = 32;
 const NEAR_FULL: u32 = 39;
 /// The range, as shares of the estimate.
-const SPREAD: [f64; 2] = [0.62, 1.55];
+const SPREAD: [f64; 2] = [0.64, 1.6];
 const FEWEST: f64 = 6.0;
+/// What the calling convention reserves in a kernel that makes a real call.
+const FEWEST_WITH_A_CALL: f64 = 24.0;
 
 pub fn estimate(kernel: &Kernel, trace: &Trace, arrays: &[Array], gpu: &Gpu) -> Registers {
     let live = Liveness::peak(&kernel.program, arrays.iter().map(|array| array.variable));
     let model = if kernel.attributes.iter().any(|each| &**each == ".entry") { of_ptx } else { of_source };
-    let wanted = model(live, schedule::schedule(trace), Routines::of(kernel, trace)).max(FEWEST);
+    let routines = Routines::of(kernel, trace);
+    let fewest = if routines.calls { FEWEST_WITH_A_CALL } else { FEWEST };
+    let wanted = model(live, schedule::schedule(trace), routines).max(fewest);
 
     let budget = kernel.launch_bounds.map(|bounds| gpu.register_budget(bounds.max_threads, bounds.min_blocks));
     let most = budget.unwrap_or(gpu.arch.max_registers_per_thread);
@@ -35,11 +39,15 @@ pub fn estimate(kernel: &Kernel, trace: &Trace, arrays: &[Array], gpu: &Gpu) -> 
 
 /// The weights here and in [`of_ptx`] are fitted to ptxas. `docs/hardware.md` gives the method and the error.
 fn of_source(live: Pressure, schedule: Schedule, routines: Routines) -> f64 {
-    let values = 0.73 * live.scalars as f64 + 0.95 * live.arrays.min(256) as f64;
+    let values = 0.87 * live.scalars as f64 + live.arrays.min(256) as f64;
     // Each loop adds addresses and bounds that the source does not name.
-    let loops = 6.0 * schedule.depth.min(3) as f64;
-    let in_flight = 1.05 * (1.0 + schedule.global).log2();
-    8.8 + values + loops + in_flight + 2.5 * f64::from(routines.short) + 5.0 * f64::from(routines.long)
+    let loops = 2.6 * schedule.depth.min(3) as f64;
+    let temporaries = 4.1 * f64::from(routines.short) + 4.3 * f64::from(routines.long);
+    let fragments = 89.0 * f64::from(routines.tensor_cores);
+    let needed = 7.3 + values + loops + temporaries + fragments + 0.48 * (1.0 + schedule.global).log2();
+    // ptxas spends whatever is left under the first step in occupancy on starting accesses early.
+    let early = 2.0 * schedule.looped + 0.12 * schedule.shared + 0.83 * schedule.stored;
+    needed.max((needed + early).min(FULL_OCCUPANCY.into()))
 }
 
 /// PTX is already unrolled, and names its addresses. Its arrays are in memory.
@@ -55,11 +63,15 @@ struct Routines {
     short: bool,
     /// A 64-bit division, a function of doubles, or one that first reduces its argument, as `sinf` does.
     long: bool,
+    /// `printf` or `assert`, which are never inlined.
+    calls: bool,
+    /// Fragments are opaque, so liveness misses them.
+    tensor_cores: bool,
 }
 
 impl Routines {
     fn of(kernel: &Kernel, trace: &Trace) -> Routines {
-        let mut routines = Routines::default();
+        let mut routines = Routines { tensor_cores: trace.tensor_cores, ..Routines::default() };
         for function in trace.functions.iter().map(|&id| kernel.program.function(id)) {
             visit::stmt(&function.body, &mut |node| {
                 let Node::Expr(Expr { kind, ty, .. }) = node else { return };
@@ -69,6 +81,10 @@ impl Routines {
                     }
                     ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if by.as_int().is_none() => {
                         ty.size() == Some(8)
+                    }
+                    ExprKind::Intrinsic(Intrinsic::Inert | Intrinsic::Assume, arguments) => {
+                        routines.calls |= !arguments.is_empty();
+                        return;
                     }
                     _ => return,
                 };

@@ -17,12 +17,16 @@ pub(super) struct Schedule {
     pub global: f64,
     /// The same for shared and constant memory.
     pub shared: f64,
+    /// The same as `global`, among the stretches inside a loop.
+    pub looped: f64,
+    /// The same for words that are stored anywhere.
+    pub stored: f64,
     /// The deepest nest of loops that stay loops.
     pub depth: usize,
 }
 
 pub(super) fn schedule(trace: &Trace) -> Schedule {
-    let mut stretches: FxHashMap<(Option<u32>, u32, bool), f64> = FxHashMap::default();
+    let mut stretches: FxHashMap<(Option<u32>, u32), Schedule> = FxHashMap::default();
     let (mut barriers, mut most) = (0, Schedule::default());
     let copies: Vec<f64> = trace.loops.iter().map(|repeat| copies(repeat, trace)).collect();
     for event in &trace.events {
@@ -30,12 +34,16 @@ pub(super) fn schedule(trace: &Trace) -> Schedule {
         let mut kept =
             event.context.loops.iter().copied().filter(|&id| whole_trips(&trace.loops[id as usize]).is_none());
         most.depth = most.depth.max(kept.clone().count());
-        let Some(load) = event.access().filter(|access| access.kind == AccessKind::Load) else { continue };
-        let is_global = trace.buffer(load).space == Space::Global;
-        let words = stretches.entry((kept.next_back(), barriers, is_global)).or_default();
-        *words += load.size().div_ceil(4) as f64 * repeats(event, load, trace, &copies);
-        let most = if is_global { &mut most.global } else { &mut most.shared };
-        *most = most.max(*words);
+        let (Some(access), innermost) = (event.access(), kept.next_back()) else { continue };
+        let here = stretches.entry((innermost, barriers)).or_default();
+        let (words, peak) = match (access.kind, trace.buffer(access).space) {
+            (AccessKind::Load, Space::Global) => (&mut here.global, &mut most.global),
+            (AccessKind::Load, _) => (&mut here.shared, &mut most.shared),
+            _ => (&mut here.stored, &mut most.stored),
+        };
+        *words += access.size().div_ceil(4) as f64 * repeats(event, access, trace, &copies);
+        *peak = peak.max(*words);
+        most.looped = most.looped.max(innermost.map_or(0.0, |_| here.global));
     }
     most
 }
