@@ -20,8 +20,14 @@ pub const DECLARATION_TOKENS: usize = 300_000;
 pub const NESTING: usize = 256;
 /// The depth of a syntax tree. Each term of a sum and each `else if` is a level.
 pub const TREE_DEPTH: usize = 1000;
-/// The parser's work on one declaration, in hundreds of steps for each token. Clean code needs far under one.
-pub const PARSE_EFFORT: usize = 1;
+/// The parser's steps for each token of a declaration.
+pub const PARSE_STEPS_PER_TOKEN: usize = 25;
+/// The parser's steps while it recovers from errors in one declaration.
+pub const RECOVERY_STEPS: usize = 20_000;
+/// The brackets without a partner in one function. With more, none of its body is read.
+pub const REPAIRS: usize = 12;
+/// Classes inside classes. The members of a deeper one are unknown.
+pub const CLASS_NESTING: usize = 16;
 /// Functions, templates and constants that are being instantiated inside one another.
 pub const INSTANTIATION_DEPTH: usize = 128;
 /// Expressions and statements inside one another, through all the functions that are being instantiated.

@@ -101,6 +101,14 @@ template <class C> auto cuCimag(C a) { return a.y; }
 template <class C> C cuCadd(C a, C b) { return {a.x + b.x, a.y + b.y}; }
 template <class C> C cuCsub(C a, C b) { return {a.x - b.x, a.y - b.y}; }
 template <class C> C cuCmul(C a, C b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
+template <class C> C cuConj(C a) { return {a.x, -a.y}; }
+template <class C> C cuCfma(C a, C b, C c) { return cuCadd(cuCmul(a, b), c); }
+template <class C> auto cuCabs(C a) { return hypot(a.x, a.y); }
+template <class C> C cuCdiv(C a, C b) { auto s = b.x * b.x + b.y * b.y; C p = cuCmul(a, cuConj(b)); return {p.x / s, p.y / s}; }
+#define cuConjf cuConj
+#define cuCfmaf cuCfma
+#define cuCabsf cuCabs
+#define cuCdivf cuCdiv
 #define cuCrealf cuCreal
 #define cuCimagf cuCimag
 #define cuCaddf cuCadd

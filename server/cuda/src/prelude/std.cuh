@@ -120,6 +120,8 @@ template <class T> struct alignas(2 * sizeof(T)) complex {
   complex(T real, T imag = 0) : real_(real), imag_(imag) {}
   T real() const { return real_; }
   T imag() const { return imag_; }
+  void real(T value) { real_ = value; }
+  void imag(T value) { imag_ = value; }
   complex operator-() const { return {-real_, -imag_}; }
   complex operator/(T b) const { return {real_ / b, imag_ / b}; }
   complex& operator+=(complex b) { *this = *this + b; return *this; }
@@ -133,9 +135,13 @@ template <class T> struct alignas(2 * sizeof(T)) complex {
     return {a.real_ * b.real_ - a.imag_ * b.imag_, a.real_ * b.imag_ + a.imag_ * b.real_};
   }
 };
+template <class T> T norm(complex<T> a) { return a.real_ * a.real_ + a.imag_ * a.imag_; }
+template <class T> T abs(complex<T> a) { return sqrt(norm(a)); }
 template <class T> complex<T> conj(complex<T> a) { return {a.real_, -a.imag_}; }
 
 }
 
 namespace cuda { namespace std = ::std; }
-namespace thrust { using std::complex; using std::pair; using std::make_pair; using std::swap; }
+// CuPy puts it in the global namespace.
+using std::complex;
+namespace thrust { using std::complex; using std::conj; using std::norm; using std::pair; using std::make_pair; using std::swap; }

@@ -7,9 +7,6 @@ use crate::lexer::TokenKind;
 use crate::limits;
 use crate::token::{self, Tok};
 
-/// More faults than this in one function, and none of its body is read.
-const REPAIRS: usize = 12;
-
 enum Fault {
     /// The token at this index is a bracket with no partner, or the last of a statement that breaks off.
     Statement(usize),
@@ -21,7 +18,7 @@ enum Fault {
 /// The tokens with every bracket matched, or why that cannot be done.
 pub fn mend<'a>(tokens: &'a [Tok], text: &str) -> Result<Cow<'a, [Tok]>, String> {
     let mut tokens = Cow::Borrowed(tokens);
-    for _ in 0..REPAIRS {
+    for _ in 0..limits::REPAIRS {
         match fault(&tokens) {
             None => return Ok(tokens),
             Some(Fault::TooDeep) => return Err(format!("brackets nest deeper than the limit of {}", limits::NESTING)),

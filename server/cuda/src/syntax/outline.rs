@@ -257,7 +257,7 @@ impl Outliner {
                 let name = name_at.map(|at| all[at].sym);
                 let inner = Outliner { origin: self.origin.clone(), class: name, depth: self.depth + 1 };
                 let events =
-                    if self.depth < limits::NESTING / 16 { inner.events(&all[open + 1..index]) } else { Vec::new() };
+                    if self.depth < limits::CLASS_NESTING { inner.events(&all[open + 1..index]) } else { Vec::new() };
                 let members = events
                     .into_iter()
                     .filter_map(|event| if let Event::Decl(decl) = event { Some(decl) } else { None });

@@ -108,7 +108,7 @@ pub fn declaration(decl: &Decl) -> Vec<Declared> {
         let last_tree = decl.origin.last_tree.as_ref().filter(|_| decl.shape == Shape::Definition);
         let rendered = render(&tokens, context);
         let tree =
-            parse(&rendered, tokens.len(), last_tree).ok_or("the function has too many syntax errors to parse")?;
+            parse(&rendered, tokens.len(), last_tree).ok_or("the function takes the parser past its limit of steps")?;
         let root = Copier { rendered: &rendered, tokens: &tokens }.root(&tree, context, decl.shape);
         Ok::<_, String>(Converter::new(decl, &tokens).top_level(&root))
     };
@@ -170,9 +170,10 @@ fn parse(rendered: &Rendered, tokens: usize, last_tree: Option<&LastTree>) -> Op
 fn run_parser(text: &str, tokens: usize, old: Option<&Tree>) -> Option<Tree> {
     let (mut effort, mut errors) = (0, 0);
     let mut progress = |state: &ParseState| {
-        effort += 1;
-        errors += usize::from(state.has_error());
-        let exhausted = effort > 100 + tokens * limits::PARSE_EFFORT / 4 || errors > 200;
+        // The parser reports once in a hundred steps.
+        effort += 100;
+        errors += 100 * usize::from(state.has_error());
+        let exhausted = effort > (400 + tokens) * limits::PARSE_STEPS_PER_TOKEN || errors > limits::RECOVERY_STEPS;
         if exhausted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     PARSER.with_borrow_mut(|parser| {

@@ -164,6 +164,12 @@ fn the_toolkit_is_built_in() {
 }
 
 #[test]
+fn complex_numbers_are_pairs() {
+    let body = "auto* z = (thrust::complex<float>*)a; z[n].real(abs(z[0] * z[1])); *a = std::abs(*a) + cuCabsf(cuCdivf(*(cuComplex*)a, float2{}));";
+    check_body("", body, &["real(&*(z + n x8), abs(operator*(", "Math(Abs)(*a) + cuCabs(cuCdiv("]);
+}
+
+#[test]
 fn assertions_are_assumptions() {
     check_body(
         "",
