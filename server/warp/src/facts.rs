@@ -162,8 +162,8 @@ pub struct Cost {
     pub lanes: f64,
     /// How far apart neighbouring threads are, where that is one distance.
     pub stride: Option<Stride>,
-    /// The share of the bytes between neighbouring lanes that this access and those beside it use, where lanes are
-    /// at most 64 bytes apart.
+    /// The share of the sectors' bytes that this access and others use: those beside it, where lanes are at most 64
+    /// bytes apart, or those by which the block's threads take other fields of the same records.
     pub shared_with_neighbours: Option<f64>,
     /// For shared memory: the cost over its ideal once the compiler has merged it with the accesses beside it.
     pub merged_ratio: Option<f64>,

@@ -120,6 +120,8 @@ pub enum EventKind {
 #[derive(Clone, Debug)]
 pub struct AccessEvent {
     pub buffer: u32,
+    /// For dynamic shared memory, which has many names: the one that the access uses.
+    pub alias: Option<Name>,
     /// In bytes, from the buffer's start.
     pub offset: Sym,
     pub kind: AccessKind,

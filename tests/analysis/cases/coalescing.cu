@@ -70,3 +70,31 @@ void run(float* a, float* b, int* at, Body* bodies, unsigned char* bytes, Image 
   sparse_rows<<<n, 256>>>(at, a, b);
   vectors<<<n, 128>>>(a, quads, m);
 }
+
+struct Packet { int scale, payload[8]; };
+
+// Each lane takes one scale, and the block's other loads take the payloads between them.
+__global__ void packets(const Packet* in, int* out) {
+  const Packet* mine = in + blockIdx.x * 32;
+  int sum = mine[threadIdx.x % 32].scale;  //! hint: uncoalesced-access
+  sum += mine[threadIdx.x / 8].payload[threadIdx.x % 8];
+  out[blockIdx.x * 256 + threadIdx.x] = sum;
+}
+
+// A stride in bytes that the host divides is still a free stride.
+__global__ void tensor(float* a, int stride) { a[threadIdx.x * stride] = 0.0f; }  //! cost: unknown
+
+// A pointer that both arms of a branch set, in a loop.
+__global__ void either(const float* a, const float* b, float* out, int n, int m) {
+  const float* from;
+  for (int i = threadIdx.x; i < n; i += 256) {
+    if (i < m && blockIdx.x < m) from = a + i; else from = b + i;
+    out[i] = *from;  //! cost: 4
+  }
+}
+
+void run_more(Packet* in, int* out, float* a, float* b, int n, int bytes) {
+  packets<<<n, 256>>>(in, out);
+  tensor<<<n, 256>>>(a, bytes / 4);
+  either<<<n, 256>>>(a, b, a + 4096, n, bytes);
+}

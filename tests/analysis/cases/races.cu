@@ -109,3 +109,14 @@ void run_more(float* a, int n, int m) {
   cleared_by_leader<<<n, 128>>>(a);
   masked_by_size<<<n, 128>>>(a, m);
 }
+
+// One warp fills the array and permutes it, with warp barriers in between.
+__global__ void permuted_in_warp(const int* ranks, float* a) {
+  __shared__ float s[32];
+  if (threadIdx.x >= 32) return;
+  s[threadIdx.x] = a[threadIdx.x];
+  __syncwarp();
+  a[threadIdx.x] = s[ranks[threadIdx.x]];
+}
+
+void run_permutation(int* ranks, float* a, int n) { permuted_in_warp<<<n, 128>>>(ranks, a); }

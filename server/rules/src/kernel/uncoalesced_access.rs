@@ -1,5 +1,7 @@
 //! `uncoalesced-access`
 
+use std::collections::BTreeSet;
+
 use warplens_base::{Finding, Rule, Severity};
 use warplens_warp::{Access, AccessKind, Cost, Space, Stride};
 
@@ -22,15 +24,16 @@ Let `threadIdx.x` move along the contiguous index: swap the thread axes, give ea
 in shared memory. For an array of structs, store each field in an array of its own.
 
 It is a hint where neighbouring accesses use the rest of the sectors (`p[i].x`, then `p[i].y`), since the cache then \
-absorbs the repeats. It is silent where the address depends on loaded data or on a stride that may be 1, and where a \
-request takes no more sectors than a coalesced one would.";
+absorbs the repeats. It is silent where the address depends on loaded data or on a stride that may be 1, where a \
+request takes no more sectors than a coalesced one would, and where under 16 elements take at most 8 sectors.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (words, gpu) = (subject.gpu.words(), subject.gpu);
     for (access, cost) in known(subject, Space::Global) {
         let coalesced = (f64::from(access.bytes * gpu.warp_size()) / f64::from(gpu.sector_bytes())).max(3.0);
-        // A handful of sectors matters only if a full warp wastes nearly all of them.
-        let petty = cost.least <= 8.0 && cost.lanes < 16.0 || cost.least <= 4.0 && cost.least < 3.5 * cost.ideal;
+        // A handful of sectors matters only if many different elements are wanted, and most of each sector is not.
+        let elements = cost.picture.iter().flatten().collect::<BTreeSet<_>>().len();
+        let petty = cost.least <= 8.0 && elements < 16 || cost.least <= 4.0 && cost.least < 3.5 * cost.ideal;
         if cost.sparse || cost.least < 2.0 * cost.ideal || cost.least <= coalesced || petty {
             continue;
         }

@@ -154,10 +154,12 @@ impl Machine<'_> {
             &Node::Select(condition, yes, no) => match self.decided(condition) {
                 Some(holds) => self.simplify_under(if holds { yes } else { no }, open),
                 None if open == 0 => value,
-                None => match self.simplify_under(no, open - 1) {
-                    simpler if simpler != no => self.trace.arena.select(condition, yes, simpler),
-                    _ => value,
-                },
+                None => {
+                    let mut parts = self.trace.arena.conjuncts(condition);
+                    parts.retain(|part| self.decided(*part) != Some(true));
+                    let (rest, simpler) = (self.trace.arena.all(&parts), self.simplify_under(no, open - 1));
+                    if (rest, simpler) == (condition, no) { value } else { self.trace.arena.select(rest, yes, simpler) }
+                }
             },
             Node::Sum(_, terms)
                 if terms.iter().any(|term| matches!(self.trace.arena.node(term.0), Node::Select(..))) =>

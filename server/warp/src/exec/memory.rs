@@ -290,8 +290,22 @@ impl Machine<'_> {
         let Target::Buffer(buffer, offset) = at.target else { return };
         self.work += 4.0;
         let (volatile, in_vector, guessed_size) = (at.volatile, at.in_vector, ty.size().is_none());
-        let access =
-            AccessEvent { buffer, offset, kind, ty: ty.clone(), value, atomic, volatile, in_vector, guessed_size };
+        let named = at.via.map(|id| self.program.variable(id)).filter(|variable| !variable.span.is_built_in());
+        let alias = named
+            .filter(|variable| self.trace.buffers[buffer as usize].dynamic && !variable.name.contains(' '))
+            .map(|variable| variable.name.clone());
+        let access = AccessEvent {
+            buffer,
+            alias,
+            offset,
+            kind,
+            ty: ty.clone(),
+            value,
+            atomic,
+            volatile,
+            in_vector,
+            guessed_size,
+        };
         self.emit(EventKind::Access(access), span);
     }
 

@@ -86,7 +86,10 @@ impl Prober<'_> {
     fn add_surroundings(&mut self, at: usize, access: &AccessEvent, context: &Context, cost: &mut Cost) {
         let wasteful = cost.least >= 1.5 * cost.ideal;
         match self.trace.buffer(access).space {
-            Space::Global if wasteful => cost.shared_with_neighbours = self.coverage(at, cost),
+            Space::Global if wasteful => {
+                let shares = [self.coverage(at, cost), self.team_coverage(at)];
+                cost.shared_with_neighbours = shares.into_iter().flatten().reduce(f64::max);
+            }
             Space::Shared if wasteful => cost.merged_ratio = self.merged_ratio(at),
             _ => {}
         }
@@ -174,7 +177,7 @@ impl Prober<'_> {
         Some(Access {
             span: event.span,
             calls: event.context.calls.clone(),
-            array: buffer.name.clone(),
+            array: access.alias.clone().unwrap_or_else(|| buffer.name.clone()),
             space: buffer.space,
             kind: access.kind,
             bytes: access.piece(),

@@ -157,8 +157,9 @@ impl Prober<'_> {
                 !arena.has(guard.condition, Deps::INDEX) && matches!(arena.node(guard.condition), Node::Zero(_));
             on_size && symbols.iter().any(|&symbol| arena.mentions(guard.condition, symbol))
         };
-        // Without a block index or a counter, the size may simply be no smaller than the block.
-        if guards.iter().any(tests_size) || indices.is_empty() && self.trace.block.is_guess() {
+        // A launch that cannot be seen may choose its block to fit an inner size. Only the grid's edge is sure.
+        let may_fit = self.trace.block.is_guess() && !arena.has(shift, Deps::BLOCK);
+        if guards.iter().any(tests_size) || may_fit {
             return false;
         }
         let ((constant, terms), (least, most)) = (arena.terms(shift), arena.bounds(shift));

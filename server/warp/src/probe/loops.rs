@@ -12,7 +12,7 @@ const TILE_ROUNDS: i64 = 16;
 /// Loops known to be shorter than this are not worth spreading over threads.
 const LONG_ROUNDS: i64 = 64;
 /// Fewer threads than this for each element is no reuse to speak of.
-const LEAST_READERS: usize = 4;
+const LEAST_READERS: usize = 8;
 
 /// How the rounds of a loop depend on each other within one thread, taking different buffers not to overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

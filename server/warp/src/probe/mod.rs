@@ -11,6 +11,7 @@ mod neighbours;
 mod overruns;
 mod patterns;
 mod races;
+mod records;
 mod scenario;
 mod work;
 
@@ -35,6 +36,8 @@ pub struct Prober<'a> {
     tallies: FxHashMap<cost::Plan, (Rc<[cost::Totals]>, bool)>,
     /// What each condition seen does to a warp.
     effects: FxHashMap<Sym, guards::Effect>,
+    /// For each global buffer, loaded or stored, the bytes that the block uses in one round.
+    records: FxHashMap<(u32, bool), records::Used>,
     /// Lanes that may still be evaluated. When it runs out, what is left to ask stays unknown.
     budget: i64,
 }
@@ -52,6 +55,7 @@ impl<'a> Prober<'a> {
             spreads: FxHashMap::default(),
             tallies: FxHashMap::default(),
             effects: FxHashMap::default(),
+            records: FxHashMap::default(),
             budget: MAX_LANES,
         }
     }

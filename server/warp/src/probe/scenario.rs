@@ -82,7 +82,7 @@ impl Sizes {
             Scenario::Narrow => 33 + 2 * own,
         };
         let (low, high) = arena.bounds(symbol);
-        (value + if self.dividends.contains(&symbol) { 1 << 28 } else { 0 }).clamp(low, high)
+        (value + if self.dividends.contains(&symbol) && self.is_extent(symbol) { 1 << 28 } else { 0 }).clamp(low, high)
     }
 }
 

@@ -135,16 +135,26 @@ impl Prober<'_> {
         if !from_data || self.trace.block.is_guess() || self.scattering(access.offset, 2).is_none() {
             return;
         }
+        let (arena, width, epoch) = (&self.trace.arena, self.warp_size(), replay.warp_epoch);
+        let conditions = self.trace.events[at].context.guards.iter().map(|guard| guard.condition);
+        let conditions: Vec<Sym> = conditions.filter(|&sym| !arena.has(sym, Deps::OPAQUE)).collect();
+        self.lanes.set(Scenario::Round, &replay.point);
+        let masks = self.masks(conditions);
+        let warps = masks.iter().filter(|&&mask| mask != 0).count();
         let writer = |shadow: &Shadow| shadow.writer.filter(|_| !shadow.agreed);
-        if self.is_covered(access, replay, writer) {
-            let (width, epoch) = (self.warp_size(), replay.warp_epoch);
-            let mut writers = replay.shadow[&(access.buffer, Sym::ZERO)].iter().filter_map(writer);
-            let unordered = writers.clone().any(|mark| self.threads() > width || mark.warp_epoch == epoch);
-            if let Some(first) = writers.by_ref().map(|mark| mark.event).min().filter(|_| unordered) {
+        if warps > 0 && self.is_covered(access, replay, writer) {
+            let writers = replay.shadow[&(access.buffer, Sym::ZERO)].iter().filter_map(writer);
+            let unordered =
+                |mark: &Mark| warps > 1 || masks[mark.thread as usize / width] == 0 || mark.warp_epoch == epoch;
+            let alone = masks.iter().map(|mask| mask.count_ones()).sum::<u32>() == 1;
+            let first = writers
+                .filter(unordered)
+                .filter(|mark| !alone || self.active(&masks).next() != Some(mark.thread.into()));
+            if let Some(first) = first.map(|mark| mark.event).min() {
                 self.report(first as usize, at, [None, None], None, replay);
             }
         }
-        if access.kind != AccessKind::Load && self.threads() > self.warp_size() {
+        if access.kind != AccessKind::Load && warps > 1 {
             replay.scattered.push(at);
         }
     }

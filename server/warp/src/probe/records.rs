@@ -1,0 +1,85 @@
+//! Records that a block reads as a team: some lanes take a header while others take the payload behind it.
+
+use rustc_hash::FxHashMap;
+
+use super::Prober;
+use super::scenario::{Point, Scenario, points};
+use crate::facts::AccessKind;
+use crate::sym::{Deps, Sym, Var};
+use crate::trace::Event;
+
+/// The accesses to one buffer that are looked at, and the rounds of each.
+const MAX_ACCESSES: usize = 48;
+const MAX_ROUNDS: i64 = 32;
+/// Two walks over one array can overlap by chance. A team leaves next to nothing.
+const TEAM_SHARE: f64 = 0.8;
+
+/// For each spacing of lanes, the bytes used of each 32-byte piece of the buffer.
+pub(super) type Used = Vec<(Sym, FxHashMap<i64, u32>)>;
+
+impl Prober<'_> {
+    /// The share of an access's sectors that is used, counting accesses which space their lanes in another way.
+    /// A thread's own later rounds do not count: by then the sector may have left the cache.
+    pub(super) fn team_coverage(&mut self, at: usize) -> Option<f64> {
+        let event = self.trace.events[at].clone();
+        let access = event.access()?;
+        let key = (access.buffer, access.kind == AccessKind::Load);
+        if !self.records.contains_key(&key) {
+            let used = self.used_bytes(key);
+            self.records.insert(key, used);
+        }
+        let (shape, mut own) = (self.trace.arena.partition(access.offset, Deps::THREAD).0, FxHashMap::default());
+        self.mark(&event, &[], &mut own);
+        let others = || self.records[&key].iter().filter(|entry| entry.0 != shape).map(|entry| &entry.1);
+        let used = |(piece, bytes): (&i64, &u32)| {
+            others().filter_map(|other| other.get(piece)).fold(*bytes, |all, more| all | more)
+        };
+        let bytes: u32 = own.iter().map(used).map(u32::count_ones).sum();
+        Some(f64::from(bytes) / (32 * own.len().max(1)) as f64).filter(|&share| share > TEAM_SHARE)
+    }
+
+    fn used_bytes(&mut self, (buffer, loads): (u32, bool)) -> Used {
+        let same = self
+            .trace
+            .accesses()
+            .filter(|found| found.2.buffer == buffer && (found.2.kind == AccessKind::Load) == loads);
+        let events: Vec<(Event, Sym)> =
+            same.take(MAX_ACCESSES).map(|found| (found.1.clone(), found.2.offset)).collect();
+        let shapes: Vec<Sym> = events.iter().map(|pair| self.trace.arena.partition(pair.1, Deps::THREAD).0).collect();
+        let mut used = Used::new();
+        if shapes.iter().all(|&shape| shape == shapes[0]) {
+            return used;
+        }
+        for ((event, offset), shape) in events.into_iter().zip(shapes) {
+            let at = used.iter().position(|entry| entry.0 == shape).unwrap_or(used.len());
+            used.resize_with(used.len().max(at + 1), || (shape, FxHashMap::default()));
+            let (arena, mut rounds) = (&self.trace.arena, 1);
+            let counters = event.context.loops.iter().rev().map(|&id| self.trace.loops[id as usize].counter);
+            let fits = |counter: &Sym| {
+                rounds = (arena.bounds(*counter).1 + 1).saturating_mul(rounds);
+                rounds <= MAX_ROUNDS
+            };
+            let short: Vec<Sym> =
+                counters.filter(|&counter| arena.mentions(offset, counter)).take_while(fits).collect();
+            for point in points(arena, &short, MAX_ROUNDS, 1).0 {
+                self.mark(&event, &point, &mut used[at].1);
+            }
+        }
+        used
+    }
+
+    /// Notes the bytes that one block uses. It is off the diagonal, where a matrix meets its transpose.
+    fn mark(&mut self, event: &Event, rounds: &[(Sym, i64)], pieces: &mut FxHashMap<i64, u32>) {
+        let (Some(access), arena) = (event.access(), &self.trace.arena) else { return };
+        let first_block = arena.find(Var::Block(warplens_ir::Axis::X)).map(|index| (index, 1));
+        let point: Point = rounds.iter().copied().chain(first_block).collect();
+        let conditions = event.context.guards.iter().map(|guard| guard.condition);
+        let conditions: Vec<Sym> = conditions.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
+        self.lanes.set(Scenario::Round, &point);
+        let (masks, offsets) = (self.masks(conditions), self.eval(access.offset));
+        let bytes = u32::MAX >> (32 - access.size().min(32));
+        for offset in self.active(&masks).map(|thread| offsets.at(thread)) {
+            *pieces.entry(offset >> 5).or_default() |= bytes << (offset & 31);
+        }
+    }
+}
