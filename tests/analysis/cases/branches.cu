@@ -22,3 +22,11 @@ __global__ void branches(float* a, int n) {
 }
 
 void run(float* a, int n) { branches<<<(n + 255) / 256, 256>>>(a, n); }
+
+__global__ void border(float* a) {
+  float v = a[threadIdx.y * 16 + threadIdx.x];
+  if (threadIdx.x == 0) v = slow(v); else v = slow(-v);
+  a[threadIdx.y * 16 + threadIdx.x] = v;
+}
+
+void run_border(float* a, int n) { border<<<n, dim3(16, 16)>>>(a); }

@@ -98,3 +98,9 @@ void run_more(Packet* in, int* out, float* a, float* b, int n, int bytes) {
   tensor<<<n, 256>>>(a, bytes / 4);
   either<<<n, 256>>>(a, b, a + 4096, n, bytes);
 }
+
+// A size given as its logarithm is sampled as a power of two, and a shift of 0 is a unit stride.
+__global__ void powers(float* a, int log_width, int log_step) {
+  for (int c = 0; c < 1 << log_width; ++c) a[(threadIdx.x << log_width) + c] = 0.0f;  //! warning: uncoalesced-access
+  a[threadIdx.x << log_step] = 0.0f;  //! cost: unknown
+}

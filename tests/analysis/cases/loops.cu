@@ -48,3 +48,11 @@ void run(float* a, float* b, float* c, double* d, double* e, float4* quads, int 
   block_stride<<<n, 128>>>(a, n);
   pairs<<<n, 128>>>(d, quads, e);
 }
+
+__global__ void same_total(const int* counts, float* a, int n) {
+  int total = 0;
+  for (int k = 0; k < n; ++k) total += counts[k];  //! no: tiling-opportunity
+  a[blockIdx.x * blockDim.x + threadIdx.x] /= total;
+}
+
+void run_total(int* counts, float* a, int n) { same_total<<<n, 256>>>(counts, a, n); }

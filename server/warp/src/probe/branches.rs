@@ -66,7 +66,9 @@ impl Prober<'_> {
         let periodic = tests.iter().any(|&test| self.tests_remainder(test));
         // After a reduction within groups of lanes, the first of each group writes its result.
         let shuffled = self.trace.events[..at].iter().any(|earlier| matches!(earlier.kind, EventKind::Exchange));
-        let leader = most_taken <= 1 || shuffled && work[1] == 0.0;
+        // In a block 16 threads wide, `threadIdx.x == 0` picks two lanes of each warp.
+        let picks_edge = !periodic && most_taken <= 4;
+        let leader = most_taken <= 1 || picks_edge || shuffled && work[1] == 0.0;
         (split > 0.0).then(|| Split {
             head: event.span,
             is_switch,

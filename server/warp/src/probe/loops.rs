@@ -90,6 +90,13 @@ impl Prober<'_> {
             return (Vec::new(), 1.0);
         }
         let accesses = self.global_accesses(repeat);
+        // A loop in which every thread computes the same thing, such as a total of a few sizes, is no product.
+        let arena = &self.trace.arena;
+        let carried = repeat.carried.iter().map(|carried| carried.value);
+        let mut values = carried.chain(accesses.iter().map(|access| access.1.offset)).chain([repeat.early_exit]);
+        if !values.any(|sym| arena.has(sym, Deps::THREAD)) {
+            return (Vec::new(), 1.0);
+        }
         let (mut rereads, mut before, mut after) = (Vec::<Reread>::new(), 0.0, 0.0);
         for (at, access) in &accesses {
             let context = self.trace.events[*at].context.clone();

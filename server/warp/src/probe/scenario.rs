@@ -26,6 +26,8 @@ pub(super) struct Sizes {
     extents: FxHashSet<Sym>,
     /// Those that are divided to give a stride, as in `chunk = n / threads`. The quotient is the extent.
     dividends: FxHashSet<Sym>,
+    /// Those that something is shifted by, as in `1 << log2n`. The power is the size.
+    exponents: Vec<Sym>,
 }
 
 impl Sizes {
@@ -65,7 +67,13 @@ impl Sizes {
                 arena.symbols(trips, &mut extents);
             }
         }
-        Sizes { extents: extents.into_iter().collect(), dividends: dividends.into_iter().collect() }
+        let mut exponents = Vec::new();
+        for node in arena.nodes() {
+            if let Node::Op(Op::Shl | Op::Shr, _, by) = *node {
+                arena.symbols(by, &mut exponents);
+            }
+        }
+        Sizes { extents: extents.into_iter().collect(), dividends: dividends.into_iter().collect(), exponents }
     }
 
     pub fn is_extent(&self, symbol: Sym) -> bool {
@@ -76,6 +84,9 @@ impl Sizes {
         // Different sizes get different values, so that no two are equal by accident.
         let own = (symbol.index() % 13) as i64;
         let value = match scenario {
+            _ if self.exponents.contains(&symbol) => {
+                [11, 8, 5, i64::from(self.is_extent(symbol)) * 11][scenario as usize]
+            }
             Scenario::UnitStrides if !self.is_extent(symbol) => 1,
             Scenario::Round | Scenario::UnitStrides => 1024 * (own + 2),
             Scenario::Odd => 2049 + 4 * own,
@@ -123,6 +134,10 @@ pub(super) fn points(arena: &Arena, indices: &[Sym], most: i64, samples: i64) ->
     let sample = |number: i64| {
         let value = |(at, (&index, &count)): (usize, (&Sym, &i64))| {
             let is_counter = matches!(arena.node(index), Node::Var(Var::Counter(_)));
+            // The last sample lies far into the grid, where a triangular bound has opened up.
+            if !is_counter && number > 1 && number == samples - 1 {
+                return (index, (1000 + at as i64) % count);
+            }
             // The first index takes consecutive values, which meets each remainder once.
             let spread = if at == 0 || number == 0 { number } else { mix(number as u64 * 64 + at as u64) as i64 & 63 };
             (index, spread % count.min(if is_counter && count > 1 << 30 { 8 } else { 64 }))

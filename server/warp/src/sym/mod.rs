@@ -230,6 +230,10 @@ impl Arena {
         self.lookup(node).is_some()
     }
 
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.entries.iter().map(|entry| &entry.node)
+    }
+
     /// How many values have been made.
     pub(crate) fn values(&self) -> usize {
         self.entries.len()
