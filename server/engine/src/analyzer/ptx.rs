@@ -116,7 +116,7 @@ impl Places for File {
     }
 
     /// The other rules judge what the programmer wrote, which the compiler has since rearranged and added to:
-    /// any `sinf` brings a local array with it, on a path that almost never runs.
+    /// a local array may be the math library's own, on a path that almost never runs.
     fn suits(&self, rule: Rule) -> bool {
         use Rule::*;
         matches!(
