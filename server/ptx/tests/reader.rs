@@ -126,7 +126,9 @@ fn a_file_cut_or_missing_a_piece_anywhere_still_reads_and_lowers() {
     for at in 0..SCALE.len() {
         for gap in [1, 7, SCALE.len()] {
             let module = Module::read(&[&SCALE[..at], SCALE.get(at + gap..).unwrap_or("")].concat());
-            lowered += module.entries().map(|entry| module.lower(entry, Anchor::fresh())).count();
+            for entry in module.entries() {
+                lowered += module.lower(entry, Anchor::fresh()).program.functions.len();
+            }
         }
     }
     assert!(lowered > 500);

@@ -65,7 +65,9 @@ def main() -> None:
             gpu = [arch["arch"].removeprefix("sm_"), *(arch[name] for name in PROPERTIES)]
             cases = [question(rng, int(arch["max_shared_per_block_optin"])) for _ in range(CASES_PER_ARCHITECTURE)]
             lines = "\n".join(" ".join(map(str, [*gpu, *case])) for case in cases)
-            for case, answer in zip(cases, subprocess.check_output(oracle, input=lines, text=True).split(), strict=True):
+            for case, answer in zip(
+                cases, subprocess.check_output(oracle, input=lines, text=True).split(), strict=True
+            ):
                 print(arch["arch"], *case, answer, sep=",")
 
 
