@@ -30,7 +30,7 @@ pub(crate) struct Tie<'a> {
 
 pub(crate) fn ties<'a>(units: &'a Units, request: &Request) -> Vec<Tie<'a>> {
     let mut ties = all(units, request);
-    drop_vaguer(&mut ties);
+    drop_vaguer(&mut ties, request.every_launch);
     ties.sort_by(|a, b| a.kernel().cmp(&b.kernel()));
     let allowance = if request.every_launch { ALLOWANCE_FOR_FIXES } else { 1 };
     let choose = |ties: &[Tie<'a>]| {
@@ -93,7 +93,8 @@ fn uses_wanted_functions(units: &Units, loaded: &Loaded) -> bool {
 }
 
 /// A launch in a header is seen once with its callers' values, and again without. The second adds nothing.
-fn drop_vaguer(ties: &mut Vec<Tie>) {
+/// A fix must still hear of a caller, or of a branch, that leaves the block open.
+fn drop_vaguer(ties: &mut Vec<Tie>, keeps_real_ones: bool) {
     let vagueness = |tie: &Tie| (tie.call.guessed, tie.call.shape.known_block().is_none());
     if ties.iter().all(|tie| vagueness(tie) == (false, false)) {
         return;
@@ -104,7 +105,8 @@ fn drop_vaguer(ties: &mut Vec<Tie>) {
     for tie in ties.iter() {
         least.entry(key(tie)).and_modify(|least| *least = vagueness(tie).min(*least)).or_insert(vagueness(tie));
     }
-    ties.retain(|tie| vagueness(tie) == least[&key(tie)]);
+    let is_real = |call: &Call| !call.guessed && (!call.launch.calls.is_empty() || call.launch.speculative);
+    ties.retain(|tie| vagueness(tie) == least[&key(tie)] || keeps_real_ones && is_real(tie.call));
 }
 
 /// Each file that includes a header repeats its launches. A main file's copy is kept, since it has the real macros.

@@ -130,6 +130,7 @@ impl<'a> Subject<'a> {
             assumes.push("every launch has the block that the comment above the kernel states".into());
         } else {
             self.require_launches()?;
+            assumes.extend(crate::proof::unseen_blocks(self));
         }
         Ok(blocks)
     }

@@ -37,7 +37,10 @@ __global__ void last_takes_the_rest(float* y, int n) {
   int end = id == count - 1 ? n : (id + 1) * share;
   for (int i = id * share; i < end; i++) y[i] += 1.0f;
 }
-void run_last_takes_the_rest(int n) { last_takes_the_rest<<<2, 32>>>(IN(float, n), n); }
+void run_last_takes_the_rest(int n) {
+  last_takes_the_rest<<<2, 32>>>(IN(float, n), n);
+  last_takes_the_rest<<<2, 32>>>(IN(float, 1031), 1031);
+}
 
 // fixed, assuming: another order
 __global__ void sums_rows(const float* x, float* totals, int n) {

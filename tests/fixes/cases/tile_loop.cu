@@ -222,6 +222,26 @@ __global__ void unlaunched(const float* x, float* y, int n) {
   y[threadIdx.x] = sum;
 }
 
+// refused: the block's, which is not known
+__global__ void any_block(const float* a, const float* b, float* c, int n) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n || col >= n) return;
+  float sum = 0.0f;
+  for (int i = 0; i < n; ++i) sum += a[row * n + i] * b[i * n + col];
+  c[row * n + col] = sum;
+}
+static void with_side(float* a, float* c, int n, int side) { any_block<<<dim3(n / side, n / side), dim3(side, side)>>>(a, a, c, n); }
+void never_any_block(float* a, float* c, int n, int side) { with_side(a, c, n, 16), with_side(a, c, n, side); }
+
+// fixed, assuming: no other file calls `with_threads`
+__global__ void given_block(const float* x, float* y, int n) {
+  float total = 0.0f;
+  for (int j = 0; j < n; ++j) total += x[j] * threadIdx.x;
+  y[threadIdx.x] = total;
+}
+void with_threads(float* x, float* y, int n, int threads) { given_block<<<1, threads>>>(x, y, n); }
+void never_given_block(float* x, float* y, int n) { with_threads(x, y, n, 128); }
+
 int main(int, char** argv) {
   SIZES;
   run_guarded(m, n, k), run_both_transposed(m, n, k), run_batched(m, n, k), run_min_plus(n), run_into_memory(n);

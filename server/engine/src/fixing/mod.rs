@@ -37,7 +37,9 @@ impl Engine {
         let worst = &finding.runs[0];
         let paths = [worst.name.path().to_owned()];
         let before = self.analyze_kernel(&paths, worst);
-        [self, editor].iter().for_each(|fork| fork.keep_units(|path| before.units.iter().any(|(unit, _)| **unit == *path)));
+        [self, editor]
+            .iter()
+            .for_each(|fork| fork.keep_units(|path| before.units.iter().any(|(unit, _)| **unit == *path)));
         // The fork has read the code anew, so its spans may not be the engine's.
         let again = before.findings().find(|own| (own.rule, own.site.key()) == (finding.rule, finding.site.key()));
         let finding =

@@ -154,7 +154,7 @@ impl View for Surroundings<'_> {
 
     fn unexplained_use(&self) -> Option<String> {
         if !self.analysis.has_every_launch {
-            return Some("a file that has not been indexed yet".into());
+            return Some("a file that is not indexed yet, or a variant that was left out".into());
         }
         let is_cpp = |path: &std::path::Path| !matches!(paths::Language::of(path), Some(paths::Language::Python));
         let sources =

@@ -2,6 +2,7 @@
 
 mod alter;
 mod body;
+mod callers;
 mod carried;
 mod counted;
 mod effects;
@@ -11,6 +12,7 @@ pub mod tree;
 
 pub use alter::Alter;
 pub use body::Body;
+pub use callers::unseen_blocks;
 pub use carried::{Accumulator, accumulators};
 pub use counted::Counted;
 pub use effects::Effects;

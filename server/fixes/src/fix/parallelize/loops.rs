@@ -107,7 +107,10 @@ impl<'a> Chooser<'_, 'a> {
             let prefers_inner =
                 inner_loops().any(|inner| self.step_of(inner, inner.span) < own_step && !self.is_cheap(inner));
             match if prefers_inner { Err("its inner loop cannot be shared out".into()) } else { self.share(stmt) } {
-                Ok(shared) => return Ok(self.chosen.push(shared)),
+                Ok(shared) => {
+                    self.chosen.push(shared);
+                    return Ok(());
+                }
                 Err(why) => reason = Some(why),
             }
         }

@@ -14,7 +14,7 @@ use warplens_ir::visit::Node;
 use warplens_warp::{LaunchShape, Space};
 
 use super::successes;
-use crate::proof::{Assumptions, Body, Probes, general_shapes, tree};
+use crate::proof::{Assumptions, Body, Probes, general_shapes, tree, unseen_blocks};
 use crate::rewrite::launches;
 use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 
@@ -48,12 +48,8 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
             true => ("Spread the loop over a whole grid".into(), launch::WHOLE_GRID * launch::WHOLE_GRID),
             false => (format!("Spread each thread's {what} over a {warp}"), subject.gpu.warp_size()),
         };
-        Ok(Candidate {
-            title,
-            assumes: assumptions.into_words(),
-            gain: Gain::Global { threads: threads.into() },
-            edits,
-        })
+        let assumes = [assumptions.into_words(), unseen_blocks(subject)].concat();
+        Ok(Candidate { title, assumes, gain: Gain::Global { threads: threads.into() }, edits })
     };
     let mut found = successes([false, true].map(candidate), "")?;
     found.dedup();

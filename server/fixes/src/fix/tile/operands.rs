@@ -67,8 +67,7 @@ impl<'a> Operands<'a> {
                 Err(reason) => obstacle = obstacle.or(Some(reason)),
             }
         }
-        const HIDDEN: &str =
-            "the re-read data is loaded in a function or a macro, or does not follow one axis of the block";
+        const HIDDEN: &str = "the re-read data is loaded in a function or a macro, or its rows and columns are not picked by `threadIdx.x` and `threadIdx.y`";
         ensure!(!operands.staged.is_empty(), "{}", obstacle.as_deref().unwrap_or(HIDDEN));
         Ok(operands)
     }
