@@ -56,6 +56,11 @@ impl Engine {
     /// Gives each finding its offers.
     pub fn fill_offers(&self, analysis: &mut Analysis, progress: &dyn crate::Progress) {
         let findings: Vec<_> = analysis.findings().collect();
+        // Otherwise the first fix would start on the index, and those beside it would find it unfinished.
+        for finding in findings.iter().filter(|finding| !fixes_for(finding.rule).is_empty()) {
+            let kernel = finding.runs.first().map(|run| run.name.path());
+            kernel.and_then(|path| self.claim_indexing(path)).into_iter().for_each(|build| build(progress));
+        }
         progress.begin("Fixing", findings.len());
         let offers = threads::map(true, &findings, |finding| {
             progress.advance();

@@ -156,11 +156,13 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
     if let Some(intensity) = roofline.intensity.filter(|_| computes) {
         let sizes: Vec<_> = work.assumed_sizes.iter().map(|(name, value)| format!("{name} = {value}")).collect();
         let sizes = if sizes.is_empty() { String::new() } else { format!(" at {}", sizes.join(", ")) };
-        let ridge = roofline.ridge.map(|ridge| format!("; ridge {}", figure(ridge))).unwrap_or_default();
-        lines.push(format!("{} FLOP/byte{sizes}{ridge}", span_of(intensity)));
+        if let Some((verdict, ridge)) = lines.first_mut().zip(roofline.ridge) {
+            *verdict += &format!("; the ridge is at {} FLOP/byte", figure(ridge));
+        }
+        lines.push(format!("{} FLOP/byte{sizes}", span_of(intensity)));
     }
-    lines
-        .extend(roofline.formula.as_ref().map(|formula| format!("`{formula}` FLOP/byte if each byte is fetched once")));
+    let formula = roofline.formula.as_ref().filter(|formula| detail == Detail::Full || formula.len() <= 20);
+    lines.extend(formula.map(|formula| format!("`{formula}` FLOP/byte if each byte is fetched once")));
     let rate =
         roofline.attainable_gflops.filter(|_| computes).map(|rates| format!("ceiling {} GFLOP/s", span_of(rates)));
     let time = roofline.min_seconds.filter(|&seconds| seconds > 0.0);
