@@ -120,3 +120,10 @@ __global__ void permuted_in_warp(const int* ranks, float* a) {
 }
 
 void run_permutation(int* ranks, float* a, int n) { permuted_in_warp<<<n, 128>>>(ranks, a); }
+
+// Written for two threads, and launched out of sight.
+__global__ void pair_only(float* a) {
+  __shared__ float s[8];
+  s[2 * threadIdx.x + 1 - threadIdx.x] = 1.0f;
+  s[2 * threadIdx.x + threadIdx.x] = a[threadIdx.x];
+}

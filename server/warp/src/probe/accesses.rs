@@ -87,8 +87,8 @@ impl Prober<'_> {
         let wasteful = cost.least >= 1.5 * cost.ideal;
         match self.trace.buffer(access).space {
             Space::Global if wasteful => {
-                let shares = [self.coverage(at, cost), self.team_coverage(at)];
-                cost.shared_with_neighbours = shares.into_iter().flatten().reduce(f64::max);
+                let beside = self.coverage(at, cost).filter(|&share| share > 0.5);
+                cost.shared_with_neighbours = beside.or_else(|| self.team_coverage(at, cost));
             }
             Space::Shared if wasteful => cost.merged_ratio = self.merged_ratio(at),
             _ => {}

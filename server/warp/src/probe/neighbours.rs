@@ -10,7 +10,7 @@ use crate::sym::{Deps, Sym, gcd};
 use crate::trace::AccessEvent;
 
 /// Lanes further apart than this gain nothing from their neighbours: the sectors leave the cache in between.
-const WIDEST_RECORD: i64 = 64;
+pub(super) const WIDEST_RECORD: i64 = 64;
 /// Only this many accesses on either side count as neighbours.
 const REACH: usize = 96;
 

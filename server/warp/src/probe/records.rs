@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Prober;
+use super::neighbours::WIDEST_RECORD;
 use super::scenario::{Point, Scenario, points};
-use crate::facts::AccessKind;
+use crate::facts::{AccessKind, Cost, Stride};
 use crate::sym::{Deps, Sym, Var};
 use crate::trace::Event;
 
@@ -19,8 +20,8 @@ pub(super) type Used = Vec<(Sym, FxHashMap<i64, u32>)>;
 
 impl Prober<'_> {
     /// The share of an access's sectors that is used, counting accesses which space their lanes in another way.
-    /// A thread's own later rounds do not count: by then the sector may have left the cache.
-    pub(super) fn team_coverage(&mut self, at: usize) -> Option<f64> {
+    /// A thread's own later rounds count only where lanes are close: else the sector may leave the cache first.
+    pub(super) fn team_coverage(&mut self, at: usize, cost: &Cost) -> Option<f64> {
         let event = self.trace.events[at].clone();
         let access = event.access()?;
         let key = (access.buffer, access.kind == AccessKind::Load);
@@ -30,7 +31,8 @@ impl Prober<'_> {
         }
         let (shape, mut own) = (self.trace.arena.partition(access.offset, Deps::THREAD).0, FxHashMap::default());
         self.mark(&event, &[], &mut own);
-        let others = || self.records[&key].iter().filter(|entry| entry.0 != shape).map(|entry| &entry.1);
+        let close = matches!(cost.stride, Some(Stride::Bytes(bytes)) if (1..=WIDEST_RECORD as u64).contains(&bytes.unsigned_abs()));
+        let others = || self.records[&key].iter().filter(|entry| close || entry.0 != shape).map(|entry| &entry.1);
         let used = |(piece, bytes): (&i64, &u32)| {
             others().filter_map(|other| other.get(piece)).fold(*bytes, |all, more| all | more)
         };
@@ -47,9 +49,6 @@ impl Prober<'_> {
             same.take(MAX_ACCESSES).map(|found| (found.1.clone(), found.2.offset)).collect();
         let shapes: Vec<Sym> = events.iter().map(|pair| self.trace.arena.partition(pair.1, Deps::THREAD).0).collect();
         let mut used = Used::new();
-        if shapes.iter().all(|&shape| shape == shapes[0]) {
-            return used;
-        }
         for ((event, offset), shape) in events.into_iter().zip(shapes) {
             let at = used.iter().position(|entry| entry.0 == shape).unwrap_or(used.len());
             used.resize_with(used.len().max(at + 1), || (shape, FxHashMap::default()));

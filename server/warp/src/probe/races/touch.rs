@@ -42,6 +42,10 @@ impl Prober<'_> {
         let size = self.trace.buffer(access).size.map_or(LARGEST, |size| size.min(LARGEST as u64) as i64);
         let threads: Vec<usize> =
             self.active(&masks).filter(|&thread| (0..size).contains(&offsets.at(thread))).collect();
+        // A guessed block that overruns the array is larger than the real one.
+        if self.trace.block.is_guess() && threads.len() < self.active(&masks).count() {
+            return;
+        }
         let mut shadows = std::mem::take(replay.shadow.entry((access.buffer, open)).or_default());
         let units = (access.size() as i64 / unit).clamp(1, 64);
         let end = threads.iter().map(|&thread| offsets.at(thread) / unit + units).max().unwrap_or(0) as usize;
