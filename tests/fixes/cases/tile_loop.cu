@@ -25,7 +25,7 @@ template <typename T> __global__ void both_transposed(const T* a, const T* b, T*
   const int col = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= m) return;
   if (col >= n) return;
-  T sum = c[row * n + col];
+  T sum = c != NULL ? c[row * n + col] : T(0);
   for (int i = 0; i < k; ++i) sum += a[i * m + row] * b[col * k + i];
   c[row * n + col] = sum;
 }

@@ -87,7 +87,7 @@ impl Probes {
             self.0.iter().enumerate().map(|(at, (span, value))| (*span, store(record, at, value))).collect();
         plant(&mut kernel.program.functions[kernel.program.entry.0 as usize].body, &mut pending);
 
-        HideNarrowing.apply(&mut kernel.program);
+        Hide.apply(&mut kernel.program);
         let mut trace = warplens_warp::trace(&kernel, shape, gpu);
         let reason = trace.skipped.first().map_or("a pointer, or a `return` inside a loop", |skipped| &skipped.reason);
         ensure!(!trace.inexact, "the kernel cannot be followed exactly: {reason}");
@@ -106,17 +106,26 @@ impl Probes {
     }
 }
 
-/// The run takes integers not to overflow, but a `char` or a `short` wraps in ordinary code.
-struct HideNarrowing;
+/// Makes opaque what the run would follow too far. It takes integers not to overflow, but a `char` or a `short` wraps
+/// in ordinary code; and it takes a value that a test of a pointer chooses to be a pointer.
+struct Hide;
 
-impl Alter for HideNarrowing {
+impl Alter for Hide {
     fn expr(&self, expr: &mut Expr) {
-        if let (ExprKind::Cast(inner), Type::Int { bytes: 1 | 2, .. }) = (&expr.kind, &expr.ty)
-            && matches!(inner.ty, Type::Int { .. })
-            && inner.as_int().is_none()
-        {
-            let name = format!("{:?}", expr.ty).into();
-            expr.kind = ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(name)), vec![Expr::clone(inner)]);
+        let is_hidden = match (&expr.kind, &expr.ty) {
+            (ExprKind::Cast(inner), Type::Int { bytes: 1 | 2, .. }) => {
+                matches!(inner.ty, Type::Int { .. }) && inner.as_int().is_none()
+            }
+            (ExprKind::Cast(inner) | ExprKind::Binary(_, inner, _) | ExprKind::Unary(_, inner), Type::Bool) => {
+                inner.ty == Type::Pointer
+            }
+            _ => false,
+        };
+        if is_hidden {
+            expr.kind = ExprKind::Intrinsic(
+                Intrinsic::Math(MathOp::Light(format!("{:?}", expr.ty).into())),
+                vec![expr.clone()],
+            );
         }
     }
 }

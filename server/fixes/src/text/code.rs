@@ -202,6 +202,7 @@ impl<'a> Code<'a> {
         let next_line = ["\r\n", "\n", "\r"].iter().find_map(|end| rest.strip_prefix(end));
         match next_line.filter(|_| self.starts_line(range.start)) {
             Some(next) => self.replace(self.line_start(range.start)..self.text.len() - next.len(), ""),
+            None if next_line.is_some() => self.replace(self.text[..range.start].trim_end().len()..range.end, ""),
             None => self.replace(range.start..self.text.len() - rest.len(), ""),
         }
     }

@@ -102,7 +102,7 @@ pub(super) fn find<'a>(study: &mut Study<'_, 'a>, team: Team) -> Option<Chunks<'
             .accesses_in(study.record.events.clone())
             .all(|(_, event, _)| event.context.guards.iter().any(|guard| guard.condition == stays));
         let carries_only_counter = study.record.carried.len() == 1;
-        (breaks_first && carries_only_counter && start == Sym::ZERO && !limits.is_empty()).then_some(())?;
+        (breaks_first && carries_only_counter && !limits.is_empty()).then_some(())?;
         trace.loops[study.id as usize].early_exit = Sym::FALSE;
     }
     Some(Chunks { team, rank, size, first, low, high, limits, indices })
@@ -147,7 +147,7 @@ impl Chunks<'_> {
     pub fn edits(&self, study: &mut Study, words: &Words) -> Result<Vec<Edit>> {
         const UNSPELLED: &str = "the kernel has no name for where the chunks start or end";
         let (code, name) = (&study.body.code, study.counted.name);
-        let mut edits = self.drop_guards(study, words)?;
+        let mut edits = self.drop_guards(study)?;
         let offset = if self.low == Sym::ZERO {
             String::new()
         } else {
@@ -223,7 +223,7 @@ impl Chunks<'_> {
     }
 
     /// A guard that only spares the threads whose chunks are empty would now cost them their elements.
-    fn drop_guards(&self, study: &mut Study, words: &Words) -> Result<Vec<Edit>> {
+    fn drop_guards(&self, study: &mut Study) -> Result<Vec<Edit>> {
         const GUARDED: &str = "the loop is under a condition that differs between threads";
         let (body, mut edits, context) = (study.body, Vec::new(), study.context.clone());
         for guard in &context.guards {
@@ -248,7 +248,9 @@ impl Chunks<'_> {
                     if self.low == Sym::ZERO && stmt.span.contains(study.counted.stmt.span) =>
                 {
                     let limit = study.spell(limit, Binding::Shift).ok_or(GUARDED)?;
-                    body.code.replace(body.code.range(condition.span), format!("{} < {limit}", words.rank))
+                    // A name that is declared for the loop is not in sight yet.
+                    let rank = study.spell(self.rank, Binding::Shift).ok_or(GUARDED)?;
+                    body.code.replace(body.code.range(condition.span), format!("{rank} < {limit}"))
                 }
                 _ => return Err(GUARDED.into()),
             });

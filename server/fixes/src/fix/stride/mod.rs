@@ -115,7 +115,7 @@ impl<'b, 'a> Study<'b, 'a> {
         let mut edits = chunks.edits(&mut self, &words)?;
         restate(body, &mut edits, [self.counted.stmt; 2], |writer, original| {
             writer.line("// Neighbouring threads take neighbouring elements.");
-            words.declaration.iter().for_each(|line| writer.line(line));
+            words.declarations.iter().for_each(|line| writer.line(line));
             original(writer);
         });
         sweep(body, body.root, &mut edits);

@@ -17,8 +17,8 @@ pub(super) struct Words {
     pub rank: String,
     /// The number of threads in the team.
     pub stride: String,
-    /// Where the kernel has no variable for the stride.
-    pub declaration: Option<String>,
+    /// For those of the two that the kernel has no variable for.
+    pub declarations: Vec<String>,
 }
 
 /// Watches the integer expressions up to the loop's head that mean the same there, the shortest first.
@@ -42,7 +42,9 @@ pub(super) fn watch(body: &Body, counted: &Counted, probes: &mut Probes) -> Vec<
         .filter(|expr| matches!(expr.ty, warplens_ir::Type::Int { .. }) && code.holds(expr.span));
     let mut found: Vec<&Expr> =
         integers.filter(|expr| !code.of(expr.span).contains("++")).filter(is_usable).take(MOST_WORDS).collect();
-    found.sort_by_key(|expr| code.tokens_in(code.range(expr.span)).len());
+    found.sort_by_key(|expr| {
+        (code.tokens_in(code.range(expr.span)).len(), code.of(expr.span).starts_with(char::is_numeric))
+    });
     found.into_iter().map(|expr| (code.of(expr.span).to_owned(), probes.add(counted.stmt, expr))).collect()
 }
 
@@ -57,18 +59,23 @@ impl Study<'_, '_> {
 
 impl Words {
     pub fn new(study: &Study, chunks: &Chunks) -> Words {
-        if chunks.team == Team::Block {
-            let rank = study.spell(chunks.rank, Binding::Sum).unwrap_or("threadIdx.x".into());
-            return Words { rank, stride: "blockDim.x".into(), declaration: None };
-        }
-        let rank = study.spell(chunks.rank, Binding::Sum).unwrap_or("blockIdx.x * blockDim.x + threadIdx.x".into());
-        match study.spell(chunks.size, Binding::Primary).filter(|text| !text.starts_with('(')) {
-            Some(stride) => Words { rank, stride, declaration: None },
-            None => {
-                let stride = study.body.names().fresh(&["stride"]);
-                let declaration = Some(format!("const {} {stride} = gridDim.x * blockDim.x;", study.counted.spelling));
-                Words { rank, stride, declaration }
+        let (mut names, mut declarations) = (study.body.names(), Vec::new());
+        let mut named = |value: Sym, name: &str, formula: &str| {
+            study.spell(value, Binding::Primary).filter(|text| !text.starts_with('(')).unwrap_or_else(|| {
+                let name = names.fresh(&[name]);
+                declarations.push(format!("const {} {name} = {formula};", study.counted.spelling));
+                name
+            })
+        };
+        let (rank, stride) = match chunks.team {
+            Team::Block => {
+                (study.spell(chunks.rank, Binding::Sum).unwrap_or("threadIdx.x".into()), "blockDim.x".into())
             }
-        }
+            Team::Grid => (
+                named(chunks.rank, "id", "blockIdx.x * blockDim.x + threadIdx.x"),
+                named(chunks.size, "stride", "gridDim.x * blockDim.x"),
+            ),
+        };
+        Words { rank, stride, declarations }
     }
 }
