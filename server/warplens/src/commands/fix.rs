@@ -86,7 +86,6 @@ fn tell(fixed: &Fixed, args: &Args) {
     for finding in &fixed.left {
         for fix in &finding.offers.fixes {
             say(&finding.site, "not applied", &format!("{}; to accept it, add --fix {}", fix.title, fix.id));
-            assumptions(&fix.assumes);
         }
         for refusal in finding.offers.refusals.iter().filter(|_| finding.offers.fixes.is_empty()) {
             say(&finding.site, "refused", &format!("{}: {}", refusal.id, refusal.reason));
