@@ -113,3 +113,14 @@ __global__ void quarters(const unsigned char* in, int* out) {
 }
 
 void run_quarters(unsigned char* in, int* out, int n) { quarters<<<n, 32>>>(in, out); }
+
+// Two more ways to deal an array out in chunks, and an index cut to a byte.
+__global__ void dealt(float* a, float* b, float* c, int n, int m) {
+  int t = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x, share = n / threads;
+  int end = t == threads - 1 ? n : t * share + share;
+  for (int i = t * share; i < end; ++i) a[i] = 0.0f;  //! warning: uncoalesced-access
+  for (long i = 1L * t * m / threads; i < (t + 1L) * m / threads; ++i) b[i] = 0.0f;  //! warning: uncoalesced-access
+  c[(unsigned char)(t * 256)] = 0.0f;  //! cost: 1
+}
+
+void run_dealt(float* a, float* b, float* c, int n, int m) { dealt<<<64, 128>>>(a, b, c, n, m); }

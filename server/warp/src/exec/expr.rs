@@ -284,7 +284,9 @@ impl Machine<'_> {
                 let least = if signed { -(1i64 << (bits - 1)) } else { 0 };
                 let fits = low >= least && high < least + (1 << bits);
                 // An index is taken to fit in 32 bits. One cut to 8 or 16 on purpose wraps round.
-                let cut = bytes < 4 && !arena.has(value, Deps::BLOCK | Deps::FREE) && high < UNBOUNDED;
+                let small = !arena.has(value, Deps::BLOCK | Deps::FREE) && high < UNBOUNDED;
+                let cut = bytes < 4 && small
+                    || bytes == 1 && arena.has(value, Deps::BLOCK) && !arena.has(value, Deps::OPAQUE);
                 let constant = arena.as_int(value).is_some_and(|constant| signed || constant >= 0);
                 if fits || !(cut || constant) {
                     return value;

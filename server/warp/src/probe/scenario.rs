@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::sym::{Arena, Deps, Node, Op, Sym, Var};
-use crate::trace::Trace;
+use crate::trace::{LoopTrace, Trace};
 
 /// One choice of values for all the unknown sizes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,7 +46,22 @@ impl Sizes {
                     Node::Negative(gap) => bounds_in(arena, gap, &mut extents),
                     Node::NonZero(gap) if arena.has(gap, Deps::COUNTER) => bounds_in(arena, gap, &mut extents),
                     Node::Op(Op::Min, a, b) => [a, b].into_iter().for_each(|side| bounds_in(arena, side, &mut extents)),
-                    Node::Op(Op::Div, _, divisor) => bounds_in(arena, divisor, &mut extents),
+                    // `thread * n / threads` deals `n` out, as `thread * (n / threads)` does.
+                    Node::Op(Op::Div | Op::Floor, dividend, divisor) => {
+                        bounds_in(arena, divisor, &mut extents);
+                        let mut dealt = Vec::new();
+                        let terms = arena.terms(dividend).1.into_iter().map(|term| term.0);
+                        let products =
+                            terms.filter(|&term| arena.has(term, Deps::THREAD) && arena.factors(term).len() > 1);
+                        products.for_each(|term| arena.symbols(term, &mut dealt));
+                        let own_share = |symbol: &Sym| {
+                            let bounds_loop = |repeat: &LoopTrace| arena.mentions(repeat.condition, sym);
+                            !arena.mentions(divisor, *symbol) && trace.loops.iter().any(bounds_loop)
+                        };
+                        dealt.retain(own_share);
+                        extents.extend(&dealt);
+                        dividends.extend(dealt);
+                    }
                     Node::Product(ref factors) if arena.has(sym, Deps::THREAD) => {
                         for &factor in factors.iter().filter(|&&factor| !arena.has(factor, Deps::INDEX)) {
                             if let Node::Op(Op::Div | Op::Floor, dividend, _) = *arena.node(factor) {
@@ -109,6 +124,10 @@ fn bounds_in(arena: &Arena, gap: Sym, extents: &mut Vec<Sym>) {
     for (term, _) in arena.terms(gap).1 {
         if !arena.has(term, Deps::INDEX) {
             arena.symbols(term, extents);
+        } else if let Node::Select(_, yes, no) = *arena.node(term) {
+            // `last ? n : start + share` bounds a loop by either arm.
+            let arms = [yes, no].into_iter().flat_map(|arm| arena.terms(arm).1);
+            arms.filter(|arm| !arena.has(arm.0, Deps::INDEX)).for_each(|arm| arena.symbols(arm.0, extents));
         }
     }
 }
