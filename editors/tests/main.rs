@@ -17,7 +17,7 @@ fn neovim() {
     let desk = Desk::new();
     let mut command = desk.command(nvim);
     command.args(["-n", "-i", "NONE", "-u"]).arg(in_checkout("editors/nvim/test/init.lua"));
-    run(command.arg("-l").arg(in_checkout("editors/nvim/test/session.lua")).arg(desk.cases_file()));
+    run(command.arg("-l").arg(in_checkout("editors/nvim/test/scenario.lua")).arg(desk.cases_file()));
     desk.assert_fixed();
 }
 
@@ -28,16 +28,16 @@ fn vscode() {
     if !extension.join("node_modules").is_dir() {
         return desk::skip("`npm ci` has not been run in editors/vscode");
     }
-    let session = || {
+    let scenario = || {
         let desk = Desk::new();
         let mut command = desk.command("node");
-        command.arg(extension.join("test/session.mts")).arg(desk.cases_file());
+        command.arg(extension.join("test/scenario.mts")).arg(desk.cases_file());
         run(command.args([&code_server, &chromium, &desk::server()]));
         desk.assert_fixed();
     };
     // The workbench moves the focus when it likes, so on a busy machine a key may land in the wrong place.
-    if std::panic::catch_unwind(session).is_err() {
-        desk::say("the VS Code session failed, and is run once more");
-        session();
+    if std::panic::catch_unwind(scenario).is_err() {
+        desk::say("the VS Code scenario failed, and is run once more");
+        scenario();
     }
 }

@@ -44,7 +44,7 @@ fn mebibytes(process: u32, field: &str) -> Option<f64> {
 }
 
 /// The time to open, the peak memory, and a keystroke's median and p95.
-fn session(mut editor: Editor, keys: &str) -> [f64; 4] {
+fn type_in(mut editor: Editor, keys: &str) -> [f64; 4] {
     let open = milliseconds(|| {
         editor.open(NAME);
         editor.diagnostics(NAME);
@@ -61,7 +61,7 @@ fn session(mut editor: Editor, keys: &str) -> [f64; 4] {
     [open, memory, percentile(&mut times, 0.5), percentile(&mut times, 0.95)]
 }
 
-fn clangd_session(project: &Project) -> Option<[f64; 4]> {
+fn type_in_clangd(project: &Project) -> Option<[f64; 4]> {
     let (clangd, nvcc) = (tool("clangd")?, tool("nvcc")?.canonicalize().ok()?);
     let toolkit = nvcc.ancestors().nth(2)?;
     let target = std::fs::read_dir(toolkit.join("targets")).ok().and_then(|mut all| Some(all.next()?.ok()?.path()));
@@ -72,7 +72,7 @@ fn clangd_session(project: &Project) -> Option<[f64; 4]> {
     );
     let mut command = Command::new(clangd);
     command.arg("--background-index=false").stderr(Stdio::null());
-    Some(session(Editor::start_server(project, &mut command, json!({})), &sources::TYPED[..30]))
+    Some(type_in(Editor::start_server(project, &mut command, json!({})), &sources::TYPED[..30]))
 }
 
 fn typing() {
@@ -82,11 +82,11 @@ fn typing() {
     let ratio = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|index| a[index] / b[index]);
     println!("{:<28}{:>12}{:>12}{:>12}{:>12}", "", "open, ms", "MiB", "median, ms", "p95, ms");
     let projects = [500, 5000].map(|lines| Project::new(&[(NAME, &sources::file(lines, 0))]));
-    let [small, large] = projects.each_ref().map(|project| session(Editor::start(project), sources::TYPED));
+    let [small, large] = projects.each_ref().map(|project| type_in(Editor::start(project), sources::TYPED));
     row("warplens, 500 lines", small);
     row("warplens, 5,000 lines", large);
     row("  5,000 over 500", ratio(large, small));
-    if let Some(peer) = clangd_session(&projects[1]) {
+    if let Some(peer) = type_in_clangd(&projects[1]) {
         row("clangd, 5,000 lines", peer);
         row("  clangd over warplens", ratio(peer, large));
     }
