@@ -124,3 +124,12 @@ __global__ void dealt(float* a, float* b, float* c, int n, int m) {
 }
 
 void run_dealt(float* a, float* b, float* c, int n, int m) { dealt<<<64, 128>>>(a, b, c, n, m); }
+
+// A window that is clipped to the input says nothing of the stride that moves it.
+__global__ void dilated(const float* in, float* out, int stride, int dilation, int n) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0.0f;
+  for (int k = 0; k < (n - x * stride) / dilation; ++k)
+    sum += in[x * stride + k * dilation];  //! cost: unknown
+  out[x] = sum;
+}

@@ -56,7 +56,9 @@ impl Sizes {
                         products.for_each(|term| arena.symbols(term, &mut dealt));
                         let own_share = |symbol: &Sym| {
                             let bounds_loop = |repeat: &LoopTrace| arena.mentions(repeat.condition, sym);
-                            !arena.mentions(divisor, *symbol) && trace.loops.iter().any(bounds_loop)
+                            arena.bounds(divisor).0 >= trace.block.threads().into()
+                                && !arena.mentions(divisor, *symbol)
+                                && trace.loops.iter().any(bounds_loop)
                         };
                         dealt.retain(own_share);
                         extents.extend(&dealt);
