@@ -74,6 +74,24 @@ pub struct Variable {
     pub initializer: Option<Expr>,
 }
 
+impl Variable {
+    /// A variable that no C++ declares, and so has no qualifiers and no spelling.
+    pub fn plain(name: &str, span: Span, ty: Type, storage: Storage) -> Variable {
+        Variable {
+            name: name.into(),
+            span,
+            ty,
+            storage,
+            align: None,
+            volatile: false,
+            restrict: false,
+            read_only: false,
+            spelling: "".into(),
+            initializer: None,
+        }
+    }
+}
+
 /// Names one instantiation of a kernel, so that the front end can lower it for a launch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KernelRef {

@@ -21,4 +21,12 @@ pub use analysis::analyze;
 pub use exec::{MAX_STEPS, find_launches, trace};
 pub use facts::*;
 pub use launch::{Argument, HostFacts, Launch, LaunchShape, Size, Transfer, TransferWaste};
-pub use probe::{Dependence, Prober};
+pub use probe::Prober;
+
+/// Numbers things in the order in which they first appear.
+fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {
+    seen.iter().position(|known| *known == item).unwrap_or_else(|| {
+        seen.push(item);
+        seen.len() - 1
+    }) as u32
+}

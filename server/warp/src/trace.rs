@@ -218,6 +218,12 @@ impl Trace {
     }
 }
 
+impl Context {
+    pub fn conditions(&self) -> impl Iterator<Item = Sym> + '_ {
+        self.guards.iter().map(|guard| guard.condition)
+    }
+}
+
 impl Event {
     pub fn access(&self) -> Option<&AccessEvent> {
         match &self.kind {

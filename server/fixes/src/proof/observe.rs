@@ -131,18 +131,8 @@ impl Alter for Hide {
 }
 
 fn record_variable(slots: usize) -> Variable {
-    Variable {
-        name: "probes".into(),
-        span: Span::default(),
-        ty: Type::Array(Arc::new(Type::Bool), Some(SLOT_BYTES * (slots as u64 + 1))),
-        storage: Storage::Global,
-        align: None,
-        volatile: false,
-        restrict: false,
-        read_only: false,
-        spelling: "".into(),
-        initializer: None,
-    }
+    let ty = Type::Array(Arc::new(Type::Bool), Some(SLOT_BYTES * (slots as u64 + 1)));
+    Variable::plain("probes", Span::default(), ty, Storage::Global)
 }
 
 fn store(record: VarId, at: usize, value: &Expr) -> Stmt {

@@ -193,18 +193,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn new_variable(&mut self, name: &str, ty: Type) -> VarId {
-        self.variables.push(Variable {
-            name: name.into(),
-            span: self.span,
-            ty,
-            storage: Storage::Local,
-            align: None,
-            volatile: false,
-            restrict: false,
-            read_only: false,
-            spelling: "".into(),
-            initializer: None,
-        });
+        self.variables.push(Variable::plain(name, self.span, ty, Storage::Local));
         VarId(self.variables.len() as u32 - 1)
     }
 

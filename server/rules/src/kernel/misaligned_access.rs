@@ -3,9 +3,9 @@
 use warplens_base::{Finding, Rule, Severity};
 use warplens_warp::{Access, Cost, Space};
 
-use super::{DEFECT_WEIGHT, known, through};
+use super::{DEFECT_WEIGHT, excess_sectors, known, through};
 use crate::Subject;
-use crate::words::{count, plural, verb};
+use crate::words::{count, plural};
 
 pub const MANUAL: &str = "\
 A known offset costs a warp an extra sector, or makes a vector access fault.
@@ -31,16 +31,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let finding = match (cost.fault, cost.offset) {
             (Some(past), _) => fault(access, past),
             (None, Some(offset)) if is_otherwise_coalesced(cost) => {
-                let message = format!(
-                    "each {} {} {} of `{}` where {} would do: it starts {} into a {}",
-                    words.warp,
-                    verb(access.kind),
-                    plural(cost.per_request, words.sector),
-                    access.array,
-                    count(cost.ideal),
-                    plural(offset.into(), "byte"),
-                    words.sector,
-                );
+                let cause = format!("it starts {} into a {}", plural(offset.into(), "byte"), words.sector);
+                let message = excess_sectors(subject, access, cost, &cause);
                 Finding::new(Rule::MisalignedAccess, access.span, message)
                     .impact(format!(
                         "{}% more {}s",

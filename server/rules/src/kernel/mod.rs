@@ -24,7 +24,7 @@ use warplens_base::{Finding, Span};
 use warplens_warp::{Access, Cost, Space, Stride};
 
 use crate::Subject;
-use crate::words::plural;
+use crate::words::{count, plural, verb};
 
 pub const CHECKS: [fn(&Subject, &mut Vec<Finding>); 19] = [
     divergent_barrier::check,
@@ -60,6 +60,13 @@ fn known<'a>(subject: &Subject<'a>, space: Space) -> impl Iterator<Item = (&'a A
 /// Adds the calls that lead to a finding, innermost first.
 fn through(finding: Finding, calls: &[Span]) -> Finding {
     calls.iter().rev().fold(finding, |finding, &call| finding.related(call, "reached through this call"))
+}
+
+/// What a global request takes, against its ideal, and why.
+fn excess_sectors(subject: &Subject, access: &Access, cost: &Cost, cause: &str) -> String {
+    let (words, array) = (subject.gpu.words(), &access.array);
+    let (taken, ideal) = (plural(cost.per_request, words.sector), count(cost.ideal));
+    format!("each {} {} {taken} of `{array}` where {ideal} would do: {cause}", words.warp, verb(access.kind))
 }
 
 /// How the lanes of a request lie in memory, as a clause.

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use warplens_base::{Finding, Rule, Severity};
 use warplens_warp::{Access, AccessKind, Cost, Space, Stride};
 
-use super::{known, spacing, through};
+use super::{excess_sectors, known, spacing, through};
 use crate::Subject;
-use crate::words::{count, plural, verb};
+use crate::words::count;
 
 pub const MANUAL: &str = "\
 A warp fetches at least twice the global memory that it uses.
@@ -31,21 +31,16 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (words, gpu) = (subject.gpu.words(), subject.gpu);
     for (access, cost) in known(subject, Space::Global) {
         let coalesced = (f64::from(access.bytes * gpu.warp_size()) / f64::from(gpu.sector_bytes())).max(3.0);
+        if cost.sparse || cost.least < 2.0 * cost.ideal || cost.least <= coalesced {
+            continue;
+        }
         // A handful of sectors matters only if many different elements are wanted, and most of each sector is not.
         let elements = cost.picture.iter().flatten().collect::<BTreeSet<_>>().len();
         let petty = cost.least <= 8.0 && elements < 16 || cost.least <= 4.0 && cost.least < 3.5 * cost.ideal;
-        if cost.sparse || cost.least < 2.0 * cost.ideal || cost.least <= coalesced || petty {
+        if petty {
             continue;
         }
-        let message = format!(
-            "each {} {} {} of `{}` where {} would do: {}",
-            words.warp,
-            verb(access.kind),
-            plural(cost.per_request, words.sector),
-            access.array,
-            count(cost.ideal),
-            spacing(access, cost),
-        );
+        let message = excess_sectors(subject, access, cost, &spacing(access, cost));
         let finding = Finding::new(Rule::UncoalescedAccess, access.span, message);
         let ratio = count(cost.per_request / cost.ideal);
         let finding = match cost.shared_with_neighbours {

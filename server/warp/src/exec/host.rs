@@ -11,6 +11,7 @@ use super::transfers::RuntimeCall;
 use super::{Machine, Value};
 use crate::facts::{BlockShape, BlockSource, Space};
 use crate::launch::{Argument, HostFacts, Launch, LaunchShape, Size};
+use crate::number;
 use crate::sym::{ANY_VALUE, Deps, Node, Op, Sym, Tag, Var};
 
 /// The shapes that one run of one launch may be split into, where run-time conditions choose its block or kernel.
@@ -58,11 +59,8 @@ const SHARED: usize = 7;
 impl Machine<'_> {
     pub(super) fn kernel_address(&mut self, kernel: &KernelRef) -> Sym {
         let Some(host) = &mut self.host else { return self.unknown("a kernel's address") };
-        let at = host.kernels.iter().position(|known| known == kernel).unwrap_or_else(|| {
-            host.kernels.push(kernel.clone());
-            host.kernels.len() - 1
-        });
-        self.trace.arena.var(Var::Kernel(at as u32), Deps::SIZE, (1, i64::from(u32::MAX)))
+        let at = number(kernel.clone(), &mut host.kernels);
+        self.trace.arena.var(Var::Kernel(at), Deps::SIZE, (1, i64::from(u32::MAX)))
     }
 
     pub(super) fn runtime_call(&mut self, kind: HostCall, arguments: &[Sym], span: Span) -> Sym {
@@ -269,12 +267,4 @@ impl Machine<'_> {
             _ => Size::Unknown(number(sym, unknowns), Vec::new()),
         }
     }
-}
-
-/// Numbers things in the order in which they first appear.
-fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {
-    seen.iter().position(|known| *known == item).unwrap_or_else(|| {
-        seen.push(item);
-        seen.len() - 1
-    }) as u32
 }

@@ -142,7 +142,7 @@ impl Prober<'_> {
             }
             // The weights are exact only if nothing unknown runs some of the events more often than others.
             let unknowns = |instance: &Instance| {
-                let guards = context(instance).guards.iter().map(|guard| guard.condition);
+                let guards = context(instance).conditions();
                 let far: Vec<Sym> = guards.filter(|&sym| self.trace.arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
                 (far, context(instance).loops.iter().any(|&id| self.trace.loops[id as usize].most_trips.is_none()))
             };
@@ -169,10 +169,7 @@ impl Prober<'_> {
         let event = self.trace.events[worst.event].clone();
         let (access, warps) = (event.access()?, self.threads().div_ceil(self.warp_size()) as f64);
         let key = (access.buffer, self.trace.arena.partition(access.offset, Deps::THREAD).0);
-        let cause = causes.iter().position(|known| *known == key).unwrap_or_else(|| {
-            causes.push(key);
-            causes.len() - 1
-        });
+        let cause = crate::number(key, causes);
         let buffer = self.trace.buffer(access);
         Some(Access {
             span: event.span,
@@ -186,7 +183,7 @@ impl Prober<'_> {
             atomic: access.atomic,
             requests: group.iter().map(|instance| instance.weight).sum::<f64>() / warps,
             cost,
-            cause: cause as u32,
+            cause,
         })
     }
 }

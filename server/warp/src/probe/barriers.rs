@@ -122,6 +122,11 @@ impl Prober<'_> {
         all
     }
 
+    /// Of a guessed block, only the first warp is sure to exist.
+    fn sure_threads(&self) -> usize {
+        if self.trace.block.is_guess() { self.warp_size().min(self.threads()) } else { self.threads() }
+    }
+
     fn loads_for_each_thread(&mut self, condition: Sym) -> bool {
         let (arena, mut addresses) = (&self.trace.arena, Vec::new());
         arena.walk(condition, |sym| match arena.node(sym) {
@@ -132,7 +137,7 @@ impl Prober<'_> {
             _ => arena.has(sym, Deps::THREAD),
         });
         self.lanes.set(Scenario::Round, &[]);
-        let sure = if self.trace.block.is_guess() { self.warp_size().min(self.threads()) } else { self.threads() };
+        let sure = self.sure_threads();
         addresses.into_iter().any(|address| match self.eval(address) {
             Lanes::Same(_) => false,
             Lanes::Each(values) => values[..sure].iter().any(|&value| value != values[0]),
@@ -164,7 +169,7 @@ impl Prober<'_> {
         }
         let ((constant, terms), (least, most)) = (arena.terms(shift), arena.bounds(shift));
         let step = terms.iter().fold(0, |common, term| gcd(common, term.1)).max(1);
-        let sure = if self.trace.block.is_guess() { self.warp_size().min(self.threads()) } else { self.threads() };
+        let sure = self.sure_threads();
         let values = self.eval(lanes);
         let (low, high) =
             (0..sure).map(|thread| values.at(thread)).fold((i64::MAX, i64::MIN), |(a, b), x| (a.min(x), b.max(x)));
@@ -211,15 +216,14 @@ impl Prober<'_> {
         stores.into_iter().find_map(|event| {
             let left = self.trace.arena.not(exit.condition);
             let arena = &self.trace.arena;
-            let others = event.context.guards.iter().map(|guard| guard.condition).filter(|&sym| sym != exit.condition);
+            let others = event.context.conditions().filter(|&sym| sym != exit.condition);
             let mut conditions: Vec<Sym> = others.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
             conditions.extend((!arena.has(left, Deps::FREE | Deps::BLOCK)).then_some(left));
             self.lanes.set(Scenario::Round, &[]);
             let masks = self.masks(conditions);
-            let (access, skipping) = (event.access()?, self.active(&masks).last()?);
+            let (access, first) = (event.access()?, self.active(&masks).next()?);
             // A thread that has no element of its own in the array owes none.
             let size = self.trace.buffer(access).size.map_or(i64::MAX, |size| size as i64);
-            let first = self.active(&masks).next().unwrap_or(skipping);
             (self.eval(access.offset).at(first) < size).then(|| (self.trace.buffer(access).name.clone(), event.span))
         })
     }

@@ -16,7 +16,7 @@ const LEAST_READERS: usize = 8;
 
 /// How the rounds of a loop depend on each other within one thread, taking different buffers not to overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dependence {
+enum Dependence {
     Independent,
     /// Only through sums, products, minima or maxima that nothing in the loop looks at.
     Reduction,
@@ -152,7 +152,7 @@ impl Prober<'_> {
         if slides { distinct.div_ceil(window.max(1)) } else { distinct }
     }
 
-    pub fn dependence(&mut self, id: u32) -> Dependence {
+    fn dependence(&mut self, id: u32) -> Dependence {
         let repeat = self.trace.loops[id as usize].clone();
         if repeat.early_exit != Sym::FALSE || repeat.trips.is_none() || self.cooperates(repeat.events.clone()) {
             return Dependence::Carried;
@@ -195,8 +195,7 @@ impl Prober<'_> {
         let arena = &self.trace.arena;
         self.trace.accesses_in(repeat.events.clone()).any(|(_, event, access)| {
             // `if (a[k] > best) best = a[k]` loads under the running value, and that changes nothing.
-            let guards =
-                event.context.guards.iter().map(|guard| guard.condition).filter(|_| access.kind != AccessKind::Load);
+            let guards = event.context.conditions().filter(|_| access.kind != AccessKind::Load);
             guards.chain([access.offset, access.value]).any(|sym| arena.mentions(sym, value))
         })
     }

@@ -20,8 +20,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use warplens_gpu::Gpu;
 
-pub use loops::Dependence;
-
 use crate::sym::Sym;
 use crate::trace::Trace;
 use lanes::Evaluator;

@@ -55,9 +55,7 @@ impl Prober<'_> {
     fn beside(&mut self, at: usize, access: &AccessEvent, same_place: bool) -> Vec<(i64, i64, Repeats)> {
         let range = at.saturating_sub(REACH)..(at + REACH).min(self.trace.events.len());
         let context = &self.trace.events[at].context;
-        let conditions = |context: &Arc<crate::trace::Context>| {
-            context.guards.iter().map(|guard| guard.condition).collect::<Vec<_>>()
-        };
+        let conditions = |context: &Arc<crate::trace::Context>| context.conditions().collect::<Vec<_>>();
         let own = conditions(context);
         let others: Vec<(Sym, i64, Vec<u32>)> = (self.trace.accesses_in(range))
             .filter(|(_, _, other)| {
@@ -98,7 +96,7 @@ impl Prober<'_> {
     }
 
     /// The widest aligned access, of up to 16 bytes, that this one and its neighbours add up to, with its offset.
-    pub fn widened(&mut self, at: usize) -> Option<AccessEvent> {
+    fn widened(&mut self, at: usize) -> Option<AccessEvent> {
         let access = self.trace.events[at].access()?.clone();
         let (size, loops) = (access.size() as i64, self.trace.events[at].context.loops.clone());
         if size > 8 || access.volatile || access.kind == AccessKind::Atomic {

@@ -98,8 +98,7 @@ impl Prober<'_> {
         for point in self.extreme_points(event, access, given, scenario) {
             self.lanes.set(scenario, &point);
             let limit = size.map_or(i64::MAX, |size| self.eval(size).at(0));
-            let (masks, offsets) =
-                (self.masks(event.context.guards.iter().map(|guard| guard.condition)), self.eval(access.offset));
+            let (masks, offsets) = (self.masks(event.context.conditions()), self.eval(access.offset));
             let outside = |pair: &(usize, i64)| pair.1 < 0 || pair.1.saturating_add(access.size() as i64) > limit;
             if let Some(found) = self.active(&masks).map(|thread| (thread, offsets.at(thread))).find(outside) {
                 return Some(found);
@@ -111,7 +110,7 @@ impl Prober<'_> {
     /// The first and last rounds of each loop whose length is known, in the first two blocks.
     fn extreme_points(&mut self, event: &Event, access: &AccessEvent, given: &[Sym], scenario: Scenario) -> Vec<Point> {
         let mut indices = Vec::new();
-        let conditions = event.context.guards.iter().map(|guard| guard.condition);
+        let conditions = event.context.conditions();
         conditions.chain([access.offset]).for_each(|sym| self.trace.arena.indices(sym, &mut indices));
         let is_block = |index: &Sym| matches!(self.trace.arena.node(*index), Node::Var(Var::Block(_)));
         let blocks: Vec<Sym> = indices.iter().copied().filter(is_block).collect();

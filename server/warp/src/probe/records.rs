@@ -72,7 +72,7 @@ impl Prober<'_> {
         let (Some(access), arena) = (event.access(), &self.trace.arena) else { return };
         let first_block = arena.find(Var::Block(warplens_ir::Axis::X)).map(|index| (index, 1));
         let point: Point = rounds.iter().copied().chain(first_block).collect();
-        let conditions = event.context.guards.iter().map(|guard| guard.condition);
+        let conditions = event.context.conditions();
         let conditions: Vec<Sym> = conditions.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK)).collect();
         self.lanes.set(Scenario::Round, &point);
         let (masks, offsets) = (self.masks(conditions), self.eval(access.offset));

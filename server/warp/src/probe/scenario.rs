@@ -66,8 +66,7 @@ impl Sizes {
                     }
                     Node::Product(ref factors) if arena.has(sym, Deps::THREAD) => {
                         for &factor in factors.iter().filter(|&&factor| !arena.has(factor, Deps::INDEX)) {
-                            if let Node::Op(Op::Div | Op::Floor, dividend, _) = *arena.node(factor) {
-                                let divisor = quotient_divisor(arena, factor);
+                            if let Node::Op(Op::Div | Op::Floor, dividend, divisor) = *arena.node(factor) {
                                 arena.symbols(dividend, &mut dividends);
                                 dividends.retain(|symbol| !arena.mentions(divisor, *symbol));
                             }
@@ -111,13 +110,6 @@ impl Sizes {
         };
         let (low, high) = arena.bounds(symbol);
         (value + if self.dividends.contains(&symbol) && self.is_extent(symbol) { 1 << 28 } else { 0 }).clamp(low, high)
-    }
-}
-
-fn quotient_divisor(arena: &Arena, quotient: Sym) -> Sym {
-    match *arena.node(quotient) {
-        Node::Op(_, _, divisor) => divisor,
-        _ => Sym::ONE,
     }
 }
 

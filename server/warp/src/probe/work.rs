@@ -137,7 +137,7 @@ impl Prober<'_> {
             }
         }
         let arena = &self.trace.arena;
-        let conditions = context.guards.iter().map(|guard| guard.condition);
+        let conditions = context.conditions();
         let conditions: Vec<Sym> =
             conditions.filter(|&sym| !arena.has(sym, Deps::FREE | Deps::BLOCK | Deps::COUNTER)).collect();
         self.lanes.set(Scenario::Round, &[]);

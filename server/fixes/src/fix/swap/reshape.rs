@@ -72,10 +72,7 @@ fn turns_extra_away(subject: &Subject, run: Run, axis: Axis) -> Result<bool> {
     launched.require_solitary(0..launched.trace.events.len(), "the kernel")?;
     let mut trace = launched.trace;
     let (side, blocks) = (i64::from(trace.block.dims[axis as usize]), trace.grid[axis as usize]);
-    let guards: Vec<Vec<Sym>> = trace
-        .accesses()
-        .map(|(_, event, _)| event.context.guards.iter().map(|guard| guard.condition).collect())
-        .collect();
+    let guards: Vec<Vec<Sym>> = trace.accesses().map(|(_, event, _)| event.context.conditions().collect()).collect();
     let is_private = trace.buffers.iter().all(|buffer| buffer.space != Space::Shared) && !trace.prints;
     let arena = &mut trace.arena;
     let [thread, block] = [Var::Thread(axis), Var::Block(axis)].map(|var| arena.find(var).unwrap_or(Sym::ZERO));

@@ -74,7 +74,7 @@ impl Prober<'_> {
         };
         let context = event.context.clone();
         self.lanes.set(Scenario::Round, &[]);
-        let (masks, offsets) = (self.masks(context.guards.iter().map(|guard| guard.condition)), self.eval(offset));
+        let (masks, offsets) = (self.masks(context.conditions()), self.eval(offset));
         self.distinct(&offsets, &masks) < masks.iter().map(|mask| mask.count_ones() as usize).sum()
     }
 }

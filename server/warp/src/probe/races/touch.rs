@@ -16,7 +16,7 @@ impl Prober<'_> {
         let event = self.trace.events[at].clone();
         let Some(access) = event.access().filter(|access| !access.guessed_size) else { return };
         let arena = &mut self.trace.arena;
-        let conditions = || event.context.guards.iter().map(|guard| guard.condition);
+        let conditions = || event.context.conditions();
         if conditions()
             .any(|sym| arena.has(sym, Deps::UNKNOWN) || arena.has(sym, Deps::OPAQUE) && !self_evident(arena, sym))
         {
@@ -140,7 +140,7 @@ impl Prober<'_> {
             return;
         }
         let (arena, width, epoch) = (&self.trace.arena, self.warp_size(), replay.warp_epoch);
-        let conditions = self.trace.events[at].context.guards.iter().map(|guard| guard.condition);
+        let conditions = self.trace.events[at].context.conditions();
         let conditions: Vec<Sym> = conditions.filter(|&sym| !arena.has(sym, Deps::OPAQUE)).collect();
         self.lanes.set(Scenario::Round, &replay.point);
         let masks = self.masks(conditions);
