@@ -4,7 +4,6 @@ use warplens_base::Span;
 use warplens_ir::{Name, Scope};
 
 use super::Prober;
-use super::lanes::Lanes;
 use super::scenario::{Point, Scenario, points};
 use crate::facts::{AccessKind, PartialBarrier, Reach, Space};
 use crate::sym::{Deps, Node, Sym, Tag, Var, gcd};
@@ -138,9 +137,9 @@ impl Prober<'_> {
         });
         self.lanes.set(Scenario::Round, &[]);
         let sure = self.sure_threads();
-        addresses.into_iter().any(|address| match self.eval(address) {
-            Lanes::Same(_) => false,
-            Lanes::Each(values) => values[..sure].iter().any(|&value| value != values[0]),
+        addresses.into_iter().any(|address| {
+            let values = self.eval(address);
+            (1..sure).any(|thread| values.at(thread) != values.at(0))
         })
     }
 

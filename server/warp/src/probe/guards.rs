@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 use warplens_ir::Name;
 
 use super::Prober;
-use super::lanes::Lanes;
 use super::scenario::Scenario;
 use crate::sym::{Deps, Node, Sym, Tag};
 use crate::trace::{Guard, Origin};
@@ -99,13 +98,8 @@ impl Prober<'_> {
         }
         self.lanes.set(Scenario::Round, &[]);
         self.budget -= self.threads() as i64;
-        let spread = match self.eval(opaque) {
-            Lanes::Same(_) => 1,
-            Lanes::Each(values) => {
-                let runs = |warp: &[i64]| warp.chunk_by(|a, b| a == b).count();
-                values.chunks(self.warp_size()).map(runs).max().unwrap_or(1)
-            }
-        };
+        let (values, runs) = (self.eval(opaque), |warp: &[i64]| warp.chunk_by(|a, b| a == b).count());
+        let spread = self.lanes.block.values(&values).chunks(self.warp_size()).map(runs).max().unwrap_or(1);
         self.spreads.insert(opaque, spread);
         spread
     }

@@ -4,6 +4,7 @@ mod accesses;
 mod barriers;
 mod branches;
 mod cost;
+mod evaluator;
 mod guards;
 mod lanes;
 mod loops;
@@ -22,7 +23,7 @@ use warplens_gpu::Gpu;
 
 use crate::sym::Sym;
 use crate::trace::Trace;
-use lanes::Evaluator;
+use evaluator::Evaluator;
 use scenario::Sizes;
 
 pub struct Prober<'a> {
@@ -45,7 +46,7 @@ const MAX_LANES: i64 = 40_000_000;
 
 impl<'a> Prober<'a> {
     pub fn new(trace: &'a mut Trace, gpu: &'a Gpu) -> Prober<'a> {
-        let lanes = Evaluator::new(trace.block.dims, Sizes::of(trace));
+        let lanes = Evaluator::new(trace.block.dims, trace.warp_size, Sizes::of(trace));
         Prober {
             trace,
             gpu,
@@ -77,22 +78,18 @@ impl<'a> Prober<'a> {
         let present = |first: usize| u64::MAX >> (64 - width.min(threads - first));
         let mut masks: Vec<u64> = (0..threads).step_by(width).map(present).collect();
         for condition in conditions {
-            match self.eval(condition) {
-                lanes::Lanes::Same(0) => masks.fill(0),
-                lanes::Lanes::Same(_) => {}
-                lanes::Lanes::Each(values) => {
-                    for (mask, warp) in masks.iter_mut().zip(values.chunks(width)) {
-                        *mask &= warp.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value != 0));
-                    }
-                }
-            }
+            self.lanes.restrict(&self.trace.arena, condition, &mut masks);
         }
         masks
     }
 
     /// How many distinct values the threads whose bits are set have.
     fn distinct(&self, values: &lanes::Lanes, masks: &[u64]) -> usize {
-        let mut all: Vec<i64> = self.active(masks).map(|thread| values.at(thread)).collect();
+        let (mut all, width) = (self.lanes.block.values(values), self.warp_size());
+        let mut threads = masks.iter().flat_map(|mask| (0..width).map(move |lane| mask >> lane & 1 == 1));
+        if masks.iter().map(|mask| mask.count_ones() as usize).sum::<usize>() < all.len() {
+            all.retain(|_| threads.next() == Some(true));
+        }
         all.dedup();
         all.sort();
         all.dedup();

@@ -107,20 +107,17 @@ impl Prober<'_> {
         // The block's cost for each aligned shift within the period.
         let mut by_shift = SmallVec::<[f64; 32]>::from_elem(0.0, (plan.period >> unit) as usize);
         let (mut requests, mut addresses) = (0.0, [0i64; 64]);
-        let addresses = &mut addresses[..width];
+        let (addresses, mut entry, mut last_mask) = (&mut addresses[..width], 0, 0);
         for (warp, &mask) in masks.iter().enumerate().filter(|pair| *pair.1 != 0) {
             let origin = shape.at(warp * width + mask.trailing_zeros() as usize);
-            if let Lanes::Each(values) = shape {
-                addresses
-                    .iter_mut()
-                    .zip(&values[warp * width..])
-                    .for_each(|(to, from)| *to = from.wrapping_sub(origin));
-                if mask.count_ones() as usize != width {
-                    (0..width).filter(|lane| mask >> lane & 1 == 0).for_each(|lane| addresses[lane] = 0);
+            if std::mem::replace(&mut last_mask, mask) != mask || !shape.has_one_pattern() {
+                for (lane, address) in addresses.iter_mut().enumerate() {
+                    *address =
+                        if mask >> lane & 1 == 1 { shape.at(warp * width + lane).wrapping_sub(origin) } else { 0 };
                 }
                 totals.single_address = totals.single_address && addresses.iter().all(|&address| address == 0);
+                entry = table.find(self, plan, addresses, mask);
             }
-            let entry = table.find(self, plan, addresses, mask);
             let ((costs, ideal), start) = (&table.entries[entry].2, slot(origin));
             let cost_at = |at: usize| costs[(at + start) & (costs.len() - 1)];
             by_shift.iter_mut().enumerate().for_each(|(at, sum)| *sum += cost_at(at));
