@@ -1,10 +1,14 @@
 //! What the targets share. libFuzzer aborts on any panic, so one that the engine would contain still counts.
 
+mod mutate;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use warplens_cuda::{Headers, Options, Source, Target, Unit};
 use warplens_engine::{Engine, Request, Settings, text, threads};
+
+pub use mutate::mutate;
 
 /// Runs the work on a stack as large as warplens gives it.
 pub fn with_text(bytes: &[u8], work: fn(&str)) {

@@ -10,3 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         check(name, text, if text.len() % 4 == 0 { "mi300x" } else { "a100" })
     })
 });
+
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    warplens_fuzz::mutate(bytes, size, most, seed)
+});

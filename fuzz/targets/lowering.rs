@@ -15,3 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         })
     })
 });
+
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    warplens_fuzz::mutate(bytes, size, most, seed)
+});
