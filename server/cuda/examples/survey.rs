@@ -77,8 +77,9 @@ fn survey(root: &Path, shows_ir: bool) {
             .iter()
             .for_each(|problem| println!("problem {}: {}", place(unit, problem.span), problem.message));
         for entry in unit.host_entries() {
-            shows_ir.then(|| println!("{}", print::program(&entry.program)));
-            for function in &entry.program.functions {
+            let program = unit.take_program(&entry).expect("the entry is this unit's");
+            shows_ir.then(|| println!("{}", print::program(&program)));
+            for function in &program.functions {
                 visit::stmt(&function.body, &mut |node| {
                     if let Node::Stmt(Stmt { kind: StmtKind::Unknown { reason, .. }, span }) = node {
                         println!("  host {}: {reason}", place(unit, *span));

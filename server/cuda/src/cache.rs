@@ -34,6 +34,10 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn contains(&self, key: &K) -> bool {
+        self.lock().contains_key(key)
+    }
+
     /// The lock is not held while `compute` runs. If two threads race, both get the first one's result.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> (V, FxHashSet<Key>)) -> V {
         if let Some(cached) = self.lock().get_mut(&key) {

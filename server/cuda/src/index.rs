@@ -31,6 +31,10 @@ impl Indexed {
         self.decl.names.iter().map(|&name| (self.namespace, self.class.map_or(name, |class| class.join(name))))
     }
 
+    pub fn cache_key(&self) -> (u64, Sym) {
+        (self.decl.id, self.namespace)
+    }
+
     fn identity(&self) -> (u64, Sym, Option<Sym>, bool) {
         (self.decl.id, self.namespace, self.class, self.in_anonymous_namespace)
     }
@@ -40,6 +44,8 @@ impl Indexed {
 pub struct Index {
     /// In order. The order plays no part in lookup: a name is visible before its declaration.
     pub decls: Vec<Indexed>,
+    /// The places of the kernels among them.
+    pub kernels: Vec<u32>,
     names: FxHashMap<Key, SmallVec<[u32; 2]>>,
     namespaces: FxHashMap<Key, Sym>,
 }
@@ -118,6 +124,7 @@ impl Index {
         for key in indexed.keys() {
             self.names.entry(key).or_default().push(self.decls.len() as u32);
         }
+        self.kernels.extend(indexed.decl.is_kernel().then_some(self.decls.len() as u32));
         self.decls.push(indexed);
     }
 

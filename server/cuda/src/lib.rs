@@ -27,8 +27,8 @@ mod token;
 mod unit;
 
 pub use lexer::{Token, TokenKind, Tokens, tokens};
-pub use lower::{HostEntry, Instance, KernelDefinition};
+pub use lower::{HostEntry, Instance, KernelDefinition, Thinned};
 pub use preprocess::predefined::{Options, Target};
 pub use preprocess::{Headers, Problem};
 pub use source::{Annotation, Source, holds_gpu_code};
-pub use unit::{DeviceFunction, Unit};
+pub use unit::{Chore, DeviceFunction, Unit};

@@ -1,13 +1,13 @@
 //! A translation unit, and the results that are lowered from it on demand.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use rustc_hash::FxHashSet;
 use warplens_base::{Anchor, Span};
-use warplens_ir::{Kernel, Name};
+use warplens_ir::{Kernel, Name, Program};
 
 use crate::cache::Cache;
-use crate::index::{Index, PRELUDE};
+use crate::index::{Index, Indexed, PRELUDE};
 use crate::lower::{HostEntry, Instance, KernelDefinition, LoweredEntry, Lowerer, Mode, World};
 use crate::preprocess::predefined::{self, Options, Target};
 use crate::preprocess::{self, Headers, Macros, Output, Problem};
@@ -20,6 +20,14 @@ use crate::syntax::{Decl, Shape, Specifiers};
 pub struct DeviceFunction {
     pub name: Name,
     pub name_span: Span,
+}
+
+/// Work that [`Unit::kernels`] or [`Unit::host_entries`] would do, and that any thread can do ahead of them.
+pub struct Chore<'a>(Root<'a>);
+
+enum Root<'a> {
+    Kernel(&'a Indexed),
+    Host(&'a HostFunction),
 }
 
 /// A translation unit: a main file, which may be a header, and all that it includes.
@@ -96,18 +104,38 @@ impl Unit {
         Lowerer::new(World { index: &self.index, reach: &self.reach, files: self.files(), is_amd: self.is_amd }, mode)
     }
 
+    /// Those that are not done yet. Kernels come first, since host code needs their signatures.
+    pub fn chores(&self) -> Vec<Chore<'_>> {
+        let kernels = self.kernel_declarations().filter(|indexed| !self.definitions.contains(&indexed.cache_key()));
+        let uncalled = self.reach.functions.iter().filter(|(_, called)| !called).map(|(function, _)| function);
+        let hosts =
+            uncalled.filter(|host| !self.is_unused_library_code(host) && !self.entries.contains(&self.key(host)));
+        kernels.map(Root::Kernel).chain(hosts.map(Root::Host)).map(Chore).collect()
+    }
+
+    pub fn do_chore(&self, chore: &Chore<'_>) {
+        match chore.0 {
+            Root::Kernel(indexed) => drop(self.definition(indexed)),
+            Root::Host(function) => drop(self.lower_entry(function)),
+        }
+    }
+
+    fn kernel_declarations(&self) -> impl Iterator<Item = &Indexed> {
+        self.index.kernels.iter().map(|&position| &self.index.decls[position as usize])
+    }
+
     /// The kernels defined in the main file and in its headers, in order.
     pub fn kernels(&self) -> Vec<Arc<KernelDefinition>> {
-        let kernels = self.index.decls.iter().filter(|indexed| indexed.decl.is_kernel());
         let mut seen = FxHashSet::default();
-        let definitions =
-            kernels.filter(|indexed| seen.insert((indexed.decl.id, indexed.namespace))).filter_map(|indexed| {
-                self.definitions.get_or((indexed.decl.id, indexed.namespace), || {
-                    let mut lowerer = self.lowerer(Mode::Device);
-                    (lowerer.kernel_definition(indexed).map(Arc::new), lowerer.dependencies)
-                })
-            });
-        definitions.collect()
+        let distinct = self.kernel_declarations().filter(|indexed| seen.insert(indexed.cache_key()));
+        distinct.filter_map(|indexed| self.definition(indexed)).collect()
+    }
+
+    fn definition(&self, indexed: &Indexed) -> Option<Arc<KernelDefinition>> {
+        self.definitions.get_or(indexed.cache_key(), || {
+            let mut lowerer = self.lowerer(Mode::Device);
+            (lowerer.kernel_definition(indexed).map(Arc::new), lowerer.dependencies)
+        })
     }
 
     /// The device functions and methods defined in one of the unit's files, in order.
@@ -147,11 +175,30 @@ impl Unit {
         indexed.file != 0 && (indexed.decl.is_template || function.decl.is_template)
     }
 
+    fn key(&self, function: &HostFunction) -> (u64, Sym) {
+        (function.decl.id, self.index.decls[function.position].namespace)
+    }
+
     fn lower_entry(&self, function: &HostFunction) -> Arc<LoweredEntry> {
-        let indexed = &self.index.decls[function.position];
-        self.entries.get_or((function.decl.id, indexed.namespace), || {
+        self.entries.get_or(self.key(function), || {
             let mut lowerer = self.lowerer(Mode::Host);
-            (Arc::new(lowerer.host_entry(indexed, function)), lowerer.dependencies)
+            (Arc::new(lowerer.host_entry(&self.index.decls[function.position], function)), lowerer.dependencies)
+        })
+    }
+
+    /// The IR of one of [`Unit::host_entries`]. It is kept for the next caller.
+    pub fn program(&self, entry: &HostEntry) -> Option<Arc<Program>> {
+        let program = self.take_program(entry)?;
+        *entry.program.lock().unwrap_or_else(PoisonError::into_inner) = Some(program.clone());
+        Some(program)
+    }
+
+    /// The same, to be used once: host code is the largest IR there is. A later caller has it lowered again.
+    pub fn take_program(&self, entry: &HostEntry) -> Option<Arc<Program>> {
+        let take = |entry: &HostEntry| entry.program.lock().unwrap_or_else(PoisonError::into_inner).take();
+        take(entry).or_else(|| {
+            let (function, _) = self.reach.functions.iter().find(|(function, _)| self.key(function) == entry.key)?;
+            take(&*self.lowerer(Mode::Host).host_entry(&self.index.decls[function.position], function).entry?)
         })
     }
 

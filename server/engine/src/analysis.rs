@@ -96,6 +96,8 @@ pub struct LaunchSite {
     pub site: Site,
     /// The main file of the unit that it was found in.
     pub unit: Arc<Path>,
+    /// The same line makes further launches, which a limit kept from being followed.
+    pub(crate) is_sample: bool,
     pub(crate) places: Arc<dyn Places>,
 }
 
@@ -206,6 +208,11 @@ impl Run {
     /// The launch gives a block that no GPU starts, so the figures are for a guessed one.
     pub(crate) fn cannot_launch(&self) -> bool {
         self.shape.known_block().is_some() && self.facts().block.is_guess()
+    }
+
+    /// It stands for other variants too, which were not analysed.
+    pub(crate) fn is_sample(&self) -> bool {
+        self.omitted > 0 || self.launch.as_ref().is_some_and(|launch| launch.is_sample)
     }
 
     /// All that was not understood.

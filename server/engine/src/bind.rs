@@ -78,7 +78,13 @@ impl Tie<'_> {
         let kernel = units.all[self.to].unit.front.lower(&self.call.callee)?;
         let from = &units.all[self.from];
         let (launch, places) = (self.call.launch.clone(), from.unit.places.clone());
-        let launch = LaunchSite { launch, site: self.site.clone(), unit: from.path.clone(), places };
+        let launch = LaunchSite {
+            launch,
+            site: self.site.clone(),
+            unit: from.path.clone(),
+            is_sample: self.call.is_sample,
+            places,
+        };
         Some(Bound { omitted: self.omitted, ..Bound::new(units, self.to, kernel, &self.call.shape, Some(launch))? })
     }
 }

@@ -158,7 +158,7 @@ impl Engine {
 
     /// Only one thread should load an engine's units: one that is still in use elsewhere cannot be updated, and is made
     /// again from nothing. Others load from a fork.
-    pub(crate) fn load(&self, path: &Path, is_alone: bool) -> Result<Loaded> {
+    pub(crate) fn load(&self, path: &Path, may_share: bool) -> Result<Loaded> {
         let (source, config) = (self.files.get(path)?, self.config(path));
         let known = self.slots.get(path).map(|slot| slot.clone()).filter(|slot| slot.suits(&config));
         let slot = known.unwrap_or_else(|| {
@@ -166,7 +166,7 @@ impl Engine {
             self.slots.insert(path.to_owned(), slot.clone());
             slot
         });
-        let context = Context { config: &config, files: &self.files, is_alone };
+        let context = Context { config: &config, files: &self.files, may_share };
         let (unit, is_new) = slot.load(&source, &context, self.epoch.load(Ordering::Relaxed))?;
         Ok(Loaded { path: source.path.clone(), config, slot, unit, is_new })
     }

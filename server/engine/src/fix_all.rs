@@ -50,6 +50,9 @@ impl Engine {
             let most = run.config.max_variants;
             return refuse(format!("the kernel has more variants than the {most} that `max_variants` lets be checked"));
         }
+        if finding.runs.iter().any(|run| run.is_sample()) {
+            return refuse("only a sample of the kernel's launches was followed, and a fix must hold for all".into());
+        }
         threads::contain(|| self.offers(finding, only)).unwrap_or_else(refuse)
     }
 

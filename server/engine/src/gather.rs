@@ -45,7 +45,7 @@ pub(crate) fn gather(
     let inputs = units.all.iter().flat_map(|loaded| &loaded.unit.inputs).map(|input| input.path.clone());
     Analysis {
         files: files.finish(),
-        has_every_launch: units.has_every_launch && runs.iter().all(|run| run.omitted == 0),
+        has_every_launch: units.has_every_launch && !runs.iter().any(|run| run.is_sample()),
         runs,
         inputs: inputs.chain(units.wanted.iter().cloned()).collect(),
         units: units.all.iter().map(|loaded| (loaded.path.clone(), loaded.unit.inputs.clone())).collect(),

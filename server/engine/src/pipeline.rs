@@ -42,9 +42,6 @@ pub(crate) struct Units {
     tried: FxHashSet<Arc<Path>>,
 }
 
-/// Fewer runs than this are done sooner than the other cores are woken.
-const WORTH_SHARING: usize = 6;
-
 impl Engine {
     /// The result is incomplete if the request's progress says that it was cancelled.
     pub fn analyze(&self, request: &Request) -> Analysis {
@@ -74,11 +71,11 @@ impl Engine {
 
     fn add_units(&self, units: &mut Units, paths: impl Iterator<Item = Arc<Path>>, request: &Request) {
         let paths: Vec<_> = paths.filter(|path| units.tried.insert(path.clone())).collect();
-        let (progress, is_alone) = (request.progress, paths.len() == 1 && request.kernel.is_none());
+        let (progress, may_share) = (request.progress, paths.len() <= threads::count());
         progress.begin("Reading", paths.len());
         let loaded = threads::map(paths.len() > 2 || paths.iter().any(|path| !self.has_unit(path)), &paths, |path| {
             progress.advance();
-            (!progress.is_cancelled()).then(|| self.load(path, is_alone))
+            (!progress.is_cancelled()).then(|| self.load(path, may_share))
         });
         for (path, loaded) in paths.into_iter().zip(loaded) {
             match loaded {
@@ -140,7 +137,7 @@ fn execute(units: &Units, bound: Vec<Bound>, notices: &mut Vec<Notice>, progress
     let missing: Vec<(usize, Job)> =
         missing.map(|(bound, _)| (bound.unit, bound.job.clone())).filter(|job| seen.insert(job.clone())).collect();
     progress.begin("Analysing", missing.len());
-    let computed = threads::map(missing.len() >= WORTH_SHARING, &missing, |(unit, job)| {
+    let computed = threads::map(missing.len() >= threads::WORTH_SHARING, &missing, |(unit, job)| {
         progress.advance();
         (!progress.is_cancelled()).then(|| slot(*unit).compute(job))
     });

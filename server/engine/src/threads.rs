@@ -10,6 +10,9 @@ use rayon::prelude::*;
 /// address space counts them all.
 const STACK_BYTES: usize = 64 << 20;
 
+/// Fewer jobs than this are done sooner than the other cores are woken.
+pub(crate) const WORTH_SHARING: usize = 6;
+
 static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
     let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build().ok();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -33,6 +36,11 @@ fn affordable_threads() -> usize {
 pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
     let builder = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
     builder.spawn(work).expect("the system has room for another thread")
+}
+
+/// The threads that work is shared among.
+pub fn count() -> usize {
+    POOL.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
 }
 
 /// Maps on all cores, in order. Waking them costs more than a few cached answers do, so the caller says whether to.

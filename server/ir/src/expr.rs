@@ -130,11 +130,11 @@ pub struct Place {
 pub enum PlaceKind {
     Var(VarId),
     /// `*pointer`, and `pointer[i]` through [`ExprKind::Offset`].
-    Deref(Expr),
+    Deref(Box<Expr>),
     /// A field at a byte offset.
     Field(Box<Place>, u64),
     /// An element of a place of array type.
-    Index(Box<Place>, Expr),
+    Index(Box<Place>, Box<Expr>),
 }
 
 impl Expr {

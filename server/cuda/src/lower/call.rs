@@ -291,7 +291,13 @@ impl Lowerer<'_> {
         let count = self.memo.requests.entry(chosen.function.id).or_default();
         *count += 1;
         // An odd stride does not fall in step with the ladders, which mostly double.
-        *count > limits::HOST_INSTANTIATIONS && !count.is_multiple_of((count.next_power_of_two() / 4) | 1)
+        let is_left_out =
+            *count > limits::HOST_INSTANTIATIONS && !count.is_multiple_of((count.next_power_of_two() / 4) | 1);
+        let template = super::Thinned { name: chosen.function.name_span, whole: chosen.function.span };
+        if is_left_out && !self.memo.thinned.contains(&template) {
+            self.memo.thinned.push(template);
+        }
+        is_left_out
     }
 
     /// Host code is followed to its launches and for its constants, and otherwise only a little way.

@@ -208,7 +208,7 @@ impl Lowerer<'_> {
             let bytes = if is_empty_base { 0 } else { repr.size().unwrap_or(room) };
             let natural = if definition.is_packed { 1 } else { repr.align().unwrap_or(8) };
             let wanted = declaration
-                .and_then(|variable| self.alignment(variable.align.as_ref(), &env))
+                .and_then(|variable| self.alignment(variable.align.as_deref(), &env))
                 .unwrap_or(1)
                 .max(natural);
             part.offset = if definition.is_union { 0 } else { size.next_multiple_of(wanted) };

@@ -247,7 +247,7 @@ impl Lowerer<'_> {
     }
 
     fn stored_variable(&mut self, declared: &ast::Variable, ty: &Ty, storage: Storage, env: &Env) -> VarId {
-        let (id, align) = (self.named_variable(declared, ty), self.alignment(declared.align.as_ref(), env));
+        let (id, align) = (self.named_variable(declared, ty), self.alignment(declared.align.as_deref(), env));
         let is_guess =
             storage != Storage::Local && ty.element().class().is_some_and(|class| !self.layout(class).is_exact);
         let variable = &mut self.variables[id.0 as usize];

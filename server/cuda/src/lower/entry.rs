@@ -1,6 +1,6 @@
 //! Where lowering starts: at a kernel, or at a host function that launches.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
 use warplens_base::Span;
@@ -18,6 +18,7 @@ use super::value::Value;
 use super::{Lowerer, Purpose};
 use crate::index::Indexed;
 use crate::reach::HostFunction;
+use crate::symbol::Sym;
 use crate::syntax::ast::{self, Declared};
 use crate::syntax::{Decl, Shape, Specifiers};
 
@@ -35,13 +36,25 @@ pub struct KernelDefinition {
 }
 
 /// A host function that reaches a launch, and that no other entry calls.
-#[derive(Debug)]
 pub struct HostEntry {
-    pub program: Arc<Program>,
+    /// The function's name.
+    pub span: Span,
     /// One for each [`KernelRef`] in the program.
     pub kernels: Vec<Instance>,
     /// It is a template that nothing instantiates, so its arguments are guesses.
     pub guessed_arguments: bool,
+    /// The launching templates that have more instantiations than were followed.
+    pub thinned: Vec<Thinned>,
+    /// The function's declaration and namespace.
+    pub(crate) key: (u64, Sym),
+    /// It is absent once it has been taken.
+    pub(crate) program: Mutex<Option<Arc<Program>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thinned {
+    pub name: Span,
+    pub whole: Span,
 }
 
 impl HostEntry {
@@ -196,7 +209,10 @@ impl Lowerer<'_> {
         let mut kernels = std::mem::take(&mut self.instances);
         kernels.retain(|instance| survey.kernels.contains(&instance.reference().key));
         let entry = HostEntry {
-            program: Arc::new(self.program(entry, &survey.live)),
+            span: self.functions[entry.0 as usize].span,
+            key: (function.decl.id, indexed.namespace),
+            thinned: std::mem::take(&mut self.memo.thinned),
+            program: Mutex::new(Some(Arc::new(self.program(entry, &survey.live)))),
             kernels,
             guessed_arguments: self.guessed,
         };
@@ -284,6 +300,7 @@ impl Lowerer<'_> {
             (variable.ty, variable.storage, variable.span) = (ir::Type::Void, ir::Storage::Local, Span::default());
         }
         variables.shrink_to_fit();
+        functions.shrink_to_fit();
         Program { entry, functions, variables }
     }
 }

@@ -111,7 +111,7 @@ impl Lowerer<'_> {
             return place;
         }
         let (ty, span) = (self.repr(&value.ty), value.span);
-        ir::Place { kind: PlaceKind::Deref(self.address(value)), ty, span }
+        ir::Place { kind: PlaceKind::Deref(self.address(value).into()), ty, span }
     }
 
     pub(super) fn index(&mut self, array: Value, index: Value, env: &Env, span: Span) -> Value {
@@ -141,7 +141,7 @@ impl Lowerer<'_> {
     pub(super) fn element(&mut self, array: Value, index: ir::Expr, span: Span) -> Value {
         let ty = array.ty.pointee().cloned().unwrap_or(Ty::VOID);
         if matches!(array.ty.kind, Kind::Array(..)) && (self.size_of(&ty).is_some() || self.is_in_registers(&array)) {
-            let kind = PlaceKind::Index(Box::new(self.materialize(array)), index);
+            let kind = PlaceKind::Index(Box::new(self.materialize(array)), index.into());
             return Value::place(ir::Place { kind, ty: self.repr(&ty), span }, ty);
         }
         let pointer = self.offset(array, index, 1, span);

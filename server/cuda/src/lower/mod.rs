@@ -36,7 +36,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warplens_ir::{self as ir, FunctionId, VarId};
 
-pub use self::entry::{HostEntry, KernelDefinition, LoweredEntry};
+pub use self::entry::{HostEntry, KernelDefinition, LoweredEntry, Thinned};
 use self::env::Entity;
 pub use self::launch::Instance;
 use self::ty::{Class, Shared, Ty};
@@ -75,6 +75,7 @@ struct Memo {
     functions: FxHashMap<u64, (FunctionId, Ty)>,
     /// How many instantiations of each launching template have been asked for.
     requests: FxHashMap<u64, usize>,
+    thinned: Vec<Thinned>,
     /// The functions whose addresses have been taken, by the symbol that stands for each address.
     pointed: FxHashMap<ir::Name, Shared<env::Overloads>>,
 }

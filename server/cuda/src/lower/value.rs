@@ -100,7 +100,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn deref(&mut self, pointer: ir::Expr, ty: Ty, span: Span) -> Value {
-        Value::place(ir::Place { kind: PlaceKind::Deref(pointer), ty: self.repr(&ty), span }, ty)
+        Value::place(ir::Place { kind: PlaceKind::Deref(pointer.into()), ty: self.repr(&ty), span }, ty)
     }
 
     /// A value that is not known, after its operands have run.
@@ -145,7 +145,7 @@ impl Lowerer<'_> {
     pub(super) fn discard(&mut self, value: Value) -> Option<ir::Stmt> {
         match value.form {
             Form::Place(ir::Place { kind: PlaceKind::Var(_), .. }) | Form::Type => None,
-            Form::Place(ir::Place { kind: PlaceKind::Deref(pointer), .. }) => Some(effect(pointer)),
+            Form::Place(ir::Place { kind: PlaceKind::Deref(pointer), .. }) => Some(effect(*pointer)),
             Form::Place(place) => Some(effect(address_of(place))),
             Form::Computed(ir::Expr { kind: ExprKind::Int(_) | ExprKind::Symbol(_), .. }) => None,
             _ => Some(effect(self.rvalue(value))),

@@ -19,7 +19,7 @@ pub struct Segment {
 #[derive(Clone)]
 pub struct Path {
     pub root: Root,
-    pub segments: Vec<Segment>,
+    pub segments: Box<[Segment]>,
     pub span: Span,
 }
 
@@ -34,7 +34,7 @@ pub enum Root {
 
 impl Path {
     pub fn simple(name: Sym, span: Span) -> Path {
-        Path { root: Root::Here, segments: vec![Segment { name, arguments: None }], span }
+        Path { root: Root::Here, segments: [Segment { name, arguments: None }].into(), span }
     }
 
     pub fn last(&self) -> &Segment {
@@ -102,9 +102,9 @@ pub enum ExprKind {
         arrow: bool,
         member: Segment,
     },
-    Cast(TypeExpr, Box<Expr>),
+    Cast(Box<TypeExpr>, Box<Expr>),
     /// `T{a, b}`
-    Construct(TypeExpr, Vec<Expr>),
+    Construct(Box<TypeExpr>, Vec<Expr>),
     /// `{a, b}`
     List(Vec<Expr>),
     /// `.x = a`
@@ -219,12 +219,12 @@ pub struct Variable {
     pub spelling: Name,
     pub initializer: Initializer,
     pub specifiers: Specifiers,
-    pub align: Option<Expr>,
+    pub align: Option<Box<Expr>>,
     pub template: Option<Template>,
     pub specialization: Option<Arc<[Expr]>>,
     /// The names of `auto [a, b]`.
     pub bindings: Vec<(Sym, Span)>,
-    pub bits: Option<Expr>,
+    pub bits: Option<Box<Expr>>,
     /// For a parameter pack, the names in its type.
     pub pack: Option<Vec<Sym>>,
 }

@@ -35,7 +35,7 @@ fn every_spelling_of_a_launch() {
 fn a_launch_has_exact_spans() {
     let unit = unit(&format!("{KERNEL}void run(float* a) {{ ::k <<< dim3(1, 2), 32 >>> (a); }}"));
     let mut spans = Vec::new();
-    visit::stmt(&unit.host_entries()[0].program.functions[0].body, &mut |node| {
+    visit::stmt(&unit.program(&unit.host_entries()[0]).unwrap().functions[0].body, &mut |node| {
         if let Node::Expr(expr) = node
             && let ExprKind::Launch(launch) = &expr.kind
         {
@@ -90,7 +90,7 @@ fn only_the_outermost_functions_are_entries() {
         "{KERNEL}void inner(int n) {{ k<<<1, n>>>(0); }}\nvoid idle() {{}}\nint main() {{ inner(4); idle(); }}"
     ));
     let entries = unit.host_entries();
-    let names: Vec<_> = entries.iter().map(|entry| &*entry.program.function(entry.program.entry).name).collect();
+    let names: Vec<_> = entries.iter().map(|entry| text_of(&unit, entry.span)).collect();
     assert_eq!(names, ["main"]);
 }
 

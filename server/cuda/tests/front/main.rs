@@ -82,8 +82,12 @@ fn check_body(declarations: &str, body: &str, expected: &[&str]) {
 
 #[track_caller]
 fn check_host(text: &str, expected: &[&str]) {
-    let entries = unit(text).host_entries();
-    assert_holds(&entries.iter().map(|entry| print::program(&entry.program)).collect::<Vec<_>>().join("\n"), expected);
+    let unit = unit(text);
+    let print = |entry| print::program(&unit.take_program(entry).unwrap());
+    let entries = unit.host_entries();
+    let [first, again] = [(); 2].map(|()| entries.iter().map(|entry| print(entry)).collect::<Vec<_>>().join("\n"));
+    assert_eq!(first, again, "a program that was taken is lowered again as it was");
+    assert_holds(&first, expected);
 }
 
 /// Seeded random numbers.

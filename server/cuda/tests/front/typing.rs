@@ -34,7 +34,8 @@ void run(one::Cell* cells) {
 /// All that a unit gives, with the places in the file.
 fn everything(unit: &Unit) -> String {
     let place = |span: warplens_base::Span| unit.locate(span.anchor).map(|(_, offset)| offset + span.start as usize);
-    let mut out: String = unit.host_entries().iter().map(|entry| print::program(&entry.program) + "\n").collect();
+    let mut out: String =
+        unit.host_entries().iter().map(|entry| print::program(&unit.program(entry).unwrap()) + "\n").collect();
     for kernel in lowered(unit) {
         let skipped: Vec<_> = kernel.skipped.iter().map(|skipped| place(skipped.span)).collect();
         out += &format!(

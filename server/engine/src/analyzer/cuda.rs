@@ -97,8 +97,8 @@ pub(super) struct Part {
 struct Host {
     calls: Vec<Arc<Call>>,
     findings: Vec<Finding>,
-    /// Why launches may be missing.
-    problem: Option<String>,
+    /// Where and why launches may be missing.
+    problems: Vec<(Span, String)>,
 }
 
 impl Part {
@@ -114,21 +114,22 @@ impl Part {
                 unit.update(main, headers);
                 (unit, hosts.into_iter().collect())
             }
-            None => {
-                let unit = cuda::Unit::new(main, options, headers);
-                if headers.context.is_alone {
-                    parse_kernels(&unit);
-                }
-                (unit, FxHashMap::default())
-            }
+            None => (cuda::Unit::new(main, options, headers), FxHashMap::default()),
         };
-        let host = |entry: Same<HostEntry>| {
-            let run = || threads::contain(|| Host::run(index, &entry.0, &headers.context.config.gpu));
-            let failed = |problem| Host { problem: Some(problem), ..Host::default() };
-            let host = known.remove(&entry).unwrap_or_else(|| run().unwrap_or_else(failed));
-            (entry, host)
-        };
-        let hosts = unit.host_entries().into_iter().map(Same).map(host).collect();
+        let Context { config, may_share, .. } = headers.context;
+        let is_worth_sharing = |jobs: usize| *may_share && jobs >= threads::WORTH_SHARING;
+        let chores = unit.chores();
+        if is_worth_sharing(chores.len()) {
+            threads::map(true, &chores, |chore| threads::contain(|| unit.do_chore(chore)).is_ok());
+        }
+        let entries: Vec<_> = unit.host_entries().into_iter().map(Same).collect();
+        let new: Vec<_> = entries.iter().filter(|entry| !known.contains_key(entry)).cloned().collect();
+        let ran = threads::map(is_worth_sharing(new.len()), &new, |Same(entry)| {
+            let failed = |problem| Host { problems: vec![(entry.span, problem)], ..Host::default() };
+            threads::contain(|| Host::run(index, &unit, entry, &config.gpu)).unwrap_or_else(failed)
+        });
+        known.extend(new.into_iter().zip(ran));
+        let hosts = entries.into_iter().filter_map(|entry| known.remove_entry(&entry)).collect();
         Part { kernels: unit.kernels(), unit, hosts }
     }
 
@@ -140,35 +141,37 @@ impl Part {
             let site = places.locate(kernel.name_span).unwrap_or_else(|| Site::new(unit.inputs[0].clone(), 0..0));
             unit.definitions.push(Definition { name: kernel.name.clone(), identity: kernel.identity.clone(), site });
         }
-        for (Same(entry), host) in &self.hosts {
+        for (_, host) in &self.hosts {
             unit.calls.extend(host.calls.iter().cloned());
             unit.findings.extend(host.findings.iter().cloned());
-            let span = entry.program.function(entry.program.entry).span;
-            unit.notices.extend(host.problem.as_ref().and_then(|problem| notice(span, problem)));
+            unit.notices.extend(host.problems.iter().filter_map(|(span, problem)| notice(*span, problem)));
         }
         unit.notices.extend(self.unit.problems().iter().filter_map(|problem| notice(problem.span, &problem.message)));
     }
 }
 
-/// Host code is lowered on one thread, and would parse each kernel that it names on the way.
-fn parse_kernels(unit: &cuda::Unit) {
-    let mut own = unit.kernels();
-    own.retain(|kernel| unit.files()[0].offset_of(kernel.span.anchor).is_some());
-    threads::map(true, &own, |kernel| threads::contain(|| unit.lower(&kernel.defaults[0])).is_ok());
-}
-
 impl Host {
-    fn run(part: usize, entry: &HostEntry, gpu: &Gpu) -> Host {
-        let (facts, findings) = crate::judge::host(&entry.program, gpu);
+    fn run(part: usize, unit: &cuda::Unit, entry: &HostEntry, gpu: &Gpu) -> Host {
+        let Some(program) = unit.take_program(entry) else { return Host::default() };
+        let (facts, findings) = crate::judge::host(&program, gpu);
         let call = |launch: warplens_warp::Launch| {
             let instance = entry.instance(&launch.kernel)?.clone();
             let guessed = entry.guessed_arguments || instance.is_guessed();
-            let shape = Shape::new(launch.shape.clone());
-            Some(Arc::new(Call { callee: Callee { part, instance }, launch: Arc::new(launch), shape, guessed }))
+            let is_thinned = |span: &Span| entry.thinned.iter().any(|template| template.whole.contains(*span));
+            let is_sample = facts.incomplete || launch.calls.iter().chain([&launch.span]).any(is_thinned);
+            let (callee, shape) = (Callee { part, instance }, Shape::new(launch.shape.clone()));
+            Some(Arc::new(Call { callee, launch: Arc::new(launch), shape, guessed, is_sample }))
         };
-        let problem = "this function passes the limit on analysis steps, so some of its launches may be missed";
+        let thinned = entry.thinned.iter().map(|template| {
+            let limit = cuda::limits::HOST_INSTANTIATIONS;
+            (
+                template.name,
+                format!("this has more instantiations than the limit of {limit}, so only a sample is followed"),
+            )
+        });
+        let too_long = "this function passes the limit on analysis steps, so some of its launches may be missed";
         Host {
-            problem: facts.incomplete.then(|| problem.to_owned()),
+            problems: thinned.chain(facts.incomplete.then(|| (entry.span, too_long.to_owned()))).collect(),
             calls: facts.launches.into_iter().filter_map(call).collect(),
             findings,
         }

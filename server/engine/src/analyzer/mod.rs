@@ -47,8 +47,8 @@ pub fn holds_gpu_code(path: &Path, text: &str) -> bool {
 pub(crate) struct Context<'a> {
     pub config: &'a Config,
     pub files: &'a Files,
-    /// This is the only file being loaded, and all its kernels are wanted, so it may use every core.
-    pub is_alone: bool,
+    /// Too few files are being loaded to keep the cores busy, so this one may use them all.
+    pub may_share: bool,
 }
 
 /// A file with all that it includes.
@@ -147,6 +147,8 @@ pub(crate) struct Call {
     pub shape: Shape,
     /// It stands in a template that nothing instantiates, or has arguments that are guesses.
     pub guessed: bool,
+    /// The same line makes further launches, which a limit kept from being followed.
+    pub is_sample: bool,
 }
 
 /// A launch shape that is hashed once, since it is looked up on every keystroke.

@@ -102,6 +102,7 @@ fn call(index: usize, part: &Part, launch: &PythonLaunch, anchor: Anchor) -> Opt
         launch: Arc::new(launch),
         shape: Shape::new(shape),
         guessed: false,
+        is_sample: false,
     }))
 }
 

@@ -149,7 +149,7 @@ impl View for Surroundings<'_> {
         let (_, unit, _) = self.unit_of(launch.whole.anchor)?;
         let holds =
             |program: &Arc<Program>| program.functions.iter().any(|function| function.body.span.contains(launch.whole));
-        unit.host_entries().iter().map(|entry| entry.program.clone()).find(holds)
+        unit.host_entries().iter().filter_map(|entry| unit.program(entry)).find(holds)
     }
 
     fn unexplained_use(&self) -> Option<String> {

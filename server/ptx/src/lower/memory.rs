@@ -61,7 +61,8 @@ impl Lowering<'_> {
         let bytes = instruction.copied_bytes()?;
         let address = self.value(instruction.operands.get(1)?, Type::Pointer);
         let piece = Struct { name: "piece".into(), size: bytes.into(), align: bytes.into(), fields: Vec::new() };
-        let place = Place { kind: PlaceKind::Deref(address), ty: Type::Struct(Arc::new(piece)), span: self.span };
+        let place =
+            Place { kind: PlaceKind::Deref(address.into()), ty: Type::Struct(Arc::new(piece)), span: self.span };
         let load = self.statement(StmtKind::Expr(self.load(place)));
         // A cache policy may stand last.
         let Some(wanted) = instruction
@@ -94,7 +95,7 @@ impl Lowering<'_> {
             return None;
         };
         let values = operands.iter().map(|operand| self.value(operand, ty.clone()));
-        let arguments = [address].into_iter().chain(values).collect();
+        let arguments = [*address].into_iter().chain(values).collect();
         let old = self.intrinsic(Intrinsic::Atomic(op), arguments, ty);
         Some(match instruction.results() {
             [register] => vec![self.set(register, old)],
@@ -123,7 +124,7 @@ impl Lowering<'_> {
             let fields = (0..).zip(elements).map(field).collect();
             Type::Struct(Arc::new(Struct { name: "vector".into(), size, align: size, fields }))
         };
-        Some(Place { kind: PlaceKind::Deref(self.address(instruction)?), ty, span: self.span })
+        Some(Place { kind: PlaceKind::Deref(self.address(instruction)?.into()), ty, span: self.span })
     }
 
     /// The engine learns the kind of memory from an address's base, and takes a base that it does not know for global.

@@ -45,7 +45,8 @@ pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
         machine.declare(parameter, Some(Value::Scalar(value)));
     }
     machine.run(&entry.body);
-    let (incomplete, host) = (machine.exhausted(), machine.host.take().unwrap_or_default());
+    let host = machine.host.take().unwrap_or_default();
+    let incomplete = machine.exhausted() || host.launches.len() >= MAX_LAUNCHES;
     let transfers = if incomplete { Vec::new() } else { machine.wasted_transfers(&host.calls) };
     HostFacts { launches: host.launches, transfers, incomplete }
 }

@@ -28,25 +28,35 @@ impl Arena {
         }
     }
 
-    pub fn sum(&mut self, mut constant: i64, mut terms: Terms) -> Sym {
+    pub fn sum(&mut self, constant: i64, mut terms: Terms) -> Sym {
+        self.sum_of(constant, &mut terms)
+    }
+
+    /// Sorts and merges the terms where they are.
+    fn sum_of(&mut self, mut constant: i64, terms: &mut [(Sym, i64)]) -> Sym {
         terms.sort_unstable_by_key(|term| term.0);
-        let mut merged = Terms::new();
-        for (monomial, coefficient) in terms {
-            match merged.last_mut() {
-                _ if monomial == Sym::ONE => constant = constant.wrapping_add(coefficient),
-                Some(last) if last.0 == monomial => last.1 = last.1.wrapping_add(coefficient),
-                _ => merged.push((monomial, coefficient)),
+        let (mut kept, mut next) = (0, 0);
+        while let Some(&(monomial, _)) = terms.get(next) {
+            let mut coefficient = 0i64;
+            while let Some(term) = terms.get(next).filter(|term| term.0 == monomial) {
+                (coefficient, next) = (coefficient.wrapping_add(term.1), next + 1);
+            }
+            if monomial == Sym::ONE {
+                constant = constant.wrapping_add(coefficient);
+            } else if coefficient != 0 {
+                terms[kept] = (monomial, coefficient);
+                kept += 1;
             }
         }
-        merged.retain(|term| term.1 != 0);
-        match merged[..] {
+        let merged = &terms[..kept];
+        match *merged {
             [] => self.int(constant),
             [(monomial, 1)] if constant == 0 => monomial,
             _ if merged.len() > MAX_TERMS => {
                 let deps = merged.iter().fold(super::Deps::NONE, |deps, term| deps | self.deps(term.0));
                 self.too_complex(deps)
             }
-            _ => self.intern_sum(constant, &merged),
+            _ => self.intern_sum(constant, merged),
         }
     }
 
@@ -77,10 +87,20 @@ impl Arena {
         if a == Sym::ZERO && factor == 1 {
             return b;
         }
-        let (constant, mut terms) = self.terms(a);
-        let (other, more) = self.terms(b);
-        terms.extend(more.into_iter().map(|(monomial, coefficient)| (monomial, coefficient.wrapping_mul(factor))));
-        self.sum(constant.wrapping_add(other.wrapping_mul(factor)), terms)
+        let (mut constant, mut terms) = (0i64, SmallVec::<[(Sym, i64); 16]>::new());
+        for (side, by) in [(a, 1), (b, factor)] {
+            match self.node(side) {
+                Node::Const(value) => constant = constant.wrapping_add(value.wrapping_mul(by)),
+                Node::Sum(value, parts) => {
+                    constant = constant.wrapping_add(value.wrapping_mul(by));
+                    parts
+                        .iter()
+                        .for_each(|&(monomial, coefficient)| terms.push((monomial, coefficient.wrapping_mul(by))));
+                }
+                _ => terms.push((side, by)),
+            }
+        }
+        self.sum_of(constant, &mut terms)
     }
 
     pub fn mul(&mut self, a: Sym, b: Sym) -> Sym {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Converter;
 use super::types::{Declarator, type_as_operand};
+use super::{Converter, trimmed};
 use crate::symbol::{Sym, sym, unique};
 use crate::syntax::Shape;
 use crate::syntax::ast::{
@@ -14,7 +14,7 @@ use crate::token::text_at;
 
 impl Converter<'_> {
     pub fn top_level(&self, root: &Node) -> Vec<Declared> {
-        root.children.iter().flat_map(|node| self.declaration(node, &[])).collect()
+        trimmed(root.children.iter().flat_map(|node| self.declaration(node, &[])))
     }
 
     /// A function whose body could not be read, from its head if that could.
@@ -75,7 +75,10 @@ impl Converter<'_> {
                     return Vec::new();
                 }
                 let name = segments.remove(0).name;
-                vec![Declared::NamespaceAlias(name, Path { segments, ..Path::simple(name, self.span(node)) })]
+                vec![Declared::NamespaceAlias(
+                    name,
+                    Path { segments: segments.into(), ..Path::simple(name, self.span(node)) },
+                )]
             }
             "struct_specifier" | "class_specifier" | "union_specifier" => {
                 vec![Declared::Class(self.class(node, template))]
@@ -89,7 +92,7 @@ impl Converter<'_> {
     }
 
     fn declarators(&self, node: &Node, templates: &[Template]) -> Vec<Declared> {
-        let (mut out, mut base) = (Vec::new(), TypeExpr::Unknown);
+        let (mut out, mut base) = (Vec::with_capacity(1), TypeExpr::Unknown);
         if let Some(specifier) = node.get("type") {
             base = match specifier.get("body").filter(|_| specifier.kind != "enum_specifier") {
                 Some(_) => TypeExpr::Class(self.class(specifier, templates.last().cloned())),
@@ -116,7 +119,7 @@ impl Converter<'_> {
                 let bits =
                     after().find(|next| next.kind == "bitfield_clause").and_then(|clause| clause.children.first());
                 let variable = self.variable(node, Some(child), declarator);
-                let (template, bits) = (templates.last().cloned(), bits.map(|bits| self.expression(bits)));
+                let (template, bits) = (templates.last().cloned(), bits.map(|bits| Box::new(self.expression(bits))));
                 out.push(Declared::Variable(Arc::new(Variable { template, bits, ..variable })));
             }
         }
@@ -156,7 +159,7 @@ impl Converter<'_> {
             spelling: self.spelling(self.tokens[whole.first..specifiers_end].iter().chain(indirection), name_span),
             initializer: declarator.value.map_or(Initializer::None, |value| self.initializer(value)),
             specifiers: if own.is_some() { common.and(self.specifiers(first, last)) } else { common },
-            align: align.and_then(|arguments| arguments.into_iter().next()),
+            align: align.and_then(|arguments| arguments.into_iter().next()).map(Box::new),
             template: None,
             specialization,
             bindings: bindings

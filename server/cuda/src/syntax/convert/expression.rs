@@ -93,12 +93,12 @@ impl Converter<'_> {
                 let member = self.path(node.get("field")?).last().clone();
                 ExprKind::Member { object: part("argument")?, arrow: operator()? == "->", member }
             }
-            "cast_expression" => ExprKind::Cast(self.type_descriptor(node.get("type")?), part("value")?),
+            "cast_expression" => ExprKind::Cast(self.type_descriptor(node.get("type")?).into(), part("value")?),
             "compound_literal_expression" if self.word(node) == "{" => {
                 ExprKind::List(self.expressions(node.get("value")?))
             }
             "compound_literal_expression" => {
-                ExprKind::Construct(self.type_specifier(node.get("type")?), self.expressions(node.get("value")?))
+                ExprKind::Construct(self.type_specifier(node.get("type")?).into(), self.expressions(node.get("value")?))
             }
             "initializer_list" => ExprKind::List(self.expressions(node)),
             "initializer_pair" => ExprKind::Designated(self.tokens[node.get("designator")?.last].sym, part("value")?),

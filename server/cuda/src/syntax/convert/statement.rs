@@ -1,7 +1,7 @@
 //! Converts statements. A syntax error costs the smallest statement that holds it.
 
-use super::Converter;
 use super::expression::too_deep;
+use super::{Converter, trimmed};
 use crate::syntax::ast::{Control, Declared, Expr, ExprKind, Loop, Path, Stmt, StmtKind, TypeExpr, Variable};
 use crate::syntax::parse::{Node, TOO_DEEP};
 use crate::token;
@@ -60,7 +60,7 @@ impl Converter<'_> {
     }
 
     fn statements<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> Vec<Stmt> {
-        nodes.map(|node| self.statement(node)).collect()
+        trimmed(nodes.map(|node| self.statement(node)))
     }
 
     fn statement_kind(&self, node: &Node) -> Option<StmtKind> {
@@ -163,7 +163,7 @@ impl Converter<'_> {
                     _ => Stmt { kind: StmtKind::Expr(self.expression(init)), span: self.span(init) },
                 });
                 Control::Counted {
-                    init: init.collect(),
+                    init: trimmed(init),
                     condition: part("condition"),
                     step: part("update"),
                     tests_first: true,

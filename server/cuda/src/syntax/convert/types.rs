@@ -22,17 +22,17 @@ pub struct Declarator<'n> {
 
 impl Converter<'_> {
     pub fn path(&self, mut node: &Node) -> Path {
-        let mut path = Path { root: Root::Here, segments: Vec::new(), span: self.span(node) };
+        let (mut root, mut segments, span) = (Root::Here, Vec::with_capacity(1), self.span(node));
         while let ("qualified_identifier", Some(name)) = (node.kind, node.get("name")) {
             match node.get("scope") {
-                Some(scope) if scope.kind == "decltype" => path.root = Root::Type(Arc::new(self.type_specifier(scope))),
-                Some(scope) => path.segments.push(self.segment(scope)),
-                None => path.root = Root::Global,
+                Some(scope) if scope.kind == "decltype" => root = Root::Type(Arc::new(self.type_specifier(scope))),
+                Some(scope) => segments.push(self.segment(scope)),
+                None => root = Root::Global,
             }
             node = name;
         }
-        path.segments.push(self.segment(node));
-        path
+        segments.push(self.segment(node));
+        Path { root, segments: segments.into(), span }
     }
 
     pub fn segment(&self, node: &Node) -> Segment {

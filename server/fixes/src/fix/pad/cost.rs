@@ -95,10 +95,10 @@ impl Alter for Pad {
         if let (PlaceKind::Index(_, index), Some(pitch)) = (&mut place.kind, self.pitch) {
             let make = |kind| Expr::new(kind, index.ty.clone(), index.span);
             let binary = |op, left: Expr, right: Expr| make(ExprKind::Binary(op, Box::new(left), Box::new(right)));
-            let row = binary(BinaryOp::Div, index.clone(), make(ExprKind::Int(pitch as i64)));
-            *index = binary(
+            let row = binary(BinaryOp::Div, Expr::clone(index), make(ExprKind::Int(pitch as i64)));
+            **index = binary(
                 BinaryOp::Add,
-                index.clone(),
+                Expr::clone(index),
                 binary(BinaryOp::Mul, row, make(ExprKind::Int(self.padding as i64))),
             );
         }
