@@ -15,6 +15,11 @@ use crate::syntax::{Decl, Event};
 /// A namespace, and a name in it. A lowered result depends on the keys that it looked up, found or not.
 pub type Key = (Sym, Sym);
 
+/// What host code depends on when it looks into the body of a kernel. Otherwise it depends on the head alone.
+pub fn body_key(name: Sym) -> Key {
+    (sym!("the body of"), name)
+}
+
 #[derive(Clone)]
 pub struct Indexed {
     pub decl: Arc<Decl>,
@@ -37,6 +42,10 @@ impl Indexed {
 
     fn identity(&self) -> (u64, Sym, Option<Sym>, bool) {
         (self.decl.id, self.namespace, self.class, self.in_anonymous_namespace)
+    }
+
+    fn interface(&self) -> (u64, Option<Sym>, bool, usize) {
+        (self.decl.interface, self.class, self.in_anonymous_namespace, self.file)
     }
 }
 
@@ -138,6 +147,13 @@ impl Index {
 
     pub fn declares(&self, name: Sym) -> bool {
         self.names.keys().chain(self.namespaces.keys()).any(|key| key.1 == name)
+    }
+
+    /// Whether only the bodies of kernels differ under a key.
+    pub fn has_same_interface(&self, old: &Index, key: Key) -> bool {
+        self.get(key).next().is_some()
+            && self.namespace(key) == old.namespace(key)
+            && old.get(key).map(Indexed::interface).eq(self.get(key).map(Indexed::interface))
     }
 
     /// The keys that may mean something else than they did in `old`.

@@ -7,7 +7,7 @@ use warplens_base::{Anchor, Span};
 use warplens_ir::{Kernel, Name, Program};
 
 use crate::cache::Cache;
-use crate::index::{Index, Indexed, PRELUDE};
+use crate::index::{Index, Indexed, PRELUDE, body_key};
 use crate::lower::{HostEntry, Instance, KernelDefinition, LoweredEntry, Lowerer, Mode, World};
 use crate::preprocess::predefined::{self, Options, Target};
 use crate::preprocess::{self, Headers, Macros, Output, Problem};
@@ -75,8 +75,10 @@ impl Unit {
             let mut changed = index.changes_from(&self.index);
             changed.extend(reach.names.symmetric_difference(&self.reach.names).map(|&name| reach::key(name)));
             self.definitions.invalidate(&changed);
-            self.entries.invalidate(&changed);
             self.kernels.invalidate(&changed);
+            let bodies = changed.iter().map(|key| body_key(key.1));
+            let interfaces = changed.iter().copied().filter(|&key| !index.has_same_interface(&self.index, key));
+            self.entries.invalidate(&bodies.chain(interfaces).collect());
         }
         (self.output, self.index, self.reach) = (output, index, reach);
     }

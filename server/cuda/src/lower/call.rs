@@ -225,6 +225,9 @@ impl Lowerer<'_> {
             self.address(object)
         });
         let passed: Vec<ir::Expr> = this.into_iter().chain(self.pass(&chosen, arguments, span)).collect();
+        if chosen.function.specifiers.has(Specifiers::GLOBAL) {
+            self.dependencies.insert(crate::index::body_key(chosen.function.name));
+        }
         let purpose = self.purpose(&chosen.function, &passed);
         let is_helper = purpose == Purpose::Helper;
         let obstacle = match &chosen.function {

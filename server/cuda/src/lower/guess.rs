@@ -113,6 +113,7 @@ impl Lowerer<'_> {
 impl<'a> Lowerer<'a> {
     /// The tokens of a function at namespace scope.
     pub(super) fn tokens_of(&mut self, function: &ast::Function, env: &Env) -> &'a [Tok] {
+        self.dependencies.insert(crate::index::body_key(function.name));
         let own = self.declarations((env.namespace(), function.name)).find(|indexed| indexed.decl.id == function.decl);
         own.map_or(&[], |indexed| &indexed.decl.tokens)
     }

@@ -237,7 +237,9 @@ impl Walk<'_> {
         let mut known = item.expansions.lock().unwrap_or_else(PoisonError::into_inner);
         let macros = &mut self.out.macros;
         let still_holds = |expansion: &&Arc<Expansion>| {
-            expansion.path == path && expansion.names.iter().all(|(name, was)| fingerprint_of(macros.get(name)) == *was)
+            // Most items hold no directive, and comparing even empty lists costs a call.
+            (item.directives.is_empty() || expansion.path == path)
+                && expansion.names.iter().all(|(name, was)| fingerprint_of(macros.get(name)) == *was)
         };
         let spent = self.produced > limits::UNIT_MACRO_TOKENS;
         let expansion = match known.iter().find(still_holds) {

@@ -12,7 +12,7 @@ pub struct Masked {
 /// The groups that [`Tok::masks`] counts.
 pub type Masks = Vec<Vec<Masked>>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Specifiers(u16);
 
 impl Specifiers {

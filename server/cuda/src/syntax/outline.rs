@@ -11,7 +11,7 @@ use super::mask::{self, Masks, Specifiers};
 use super::parse::{self, LastTree};
 use crate::limits;
 use crate::source::Item;
-use crate::symbol::{Sym, unique};
+use crate::symbol::{Sym, fingerprint, unique};
 use crate::token::{Tok, closing, text_at};
 
 pub enum Event {
@@ -45,6 +45,8 @@ pub struct ClassBody {
 /// One declaration, which is parsed when it is first needed.
 pub struct Decl {
     pub id: u64,
+    /// Equal for two versions of a kernel that differ only in the body, and so are launched alike.
+    pub interface: u64,
     pub origin: Arc<Origin>,
     pub tokens: Vec<Tok>,
     pub classes: Vec<ClassBody>,
@@ -224,11 +226,14 @@ impl Outliner {
         let span = |start, end| Span::new(self.origin.anchor, start, end);
         let masked = mask::masked(&all[..1], &self.origin.masks).map(|masked| masked.word.start);
         let start = masked.chain(all.iter().map(|token| token.start)).min()?;
+        let specifiers = Specifiers::before(if is_function { before_parameters } else { &tokens }, &self.origin.masks);
+        let (id, is_kernel) = (unique(), head.shape == Shape::Definition && specifiers.has(Specifiers::GLOBAL));
         Some(Arc::new(Decl {
-            id: unique(),
+            id,
+            interface: is_kernel.then(|| interface(all, head.parameters_at, specifiers)).flatten().unwrap_or(id),
             origin: self.origin.clone(),
             is_member: self.depth > 0,
-            specifiers: Specifiers::before(if is_function { before_parameters } else { &tokens }, &self.origin.masks),
+            specifiers,
             span: span(start, all.iter().map(|token| token.end).max()?),
             name_span: span(all[head.name_at].start, all[head.name_at].end),
             launches: body.iter().any(|token| token.chevron) || mentions.iter().any(|name| is_launcher(name)),
@@ -267,6 +272,14 @@ impl Outliner {
         tokens.shrink_to_fit();
         (tokens, classes)
     }
+}
+
+/// A fingerprint of a function's head. There is none with default arguments, whose spans become part of each caller.
+fn interface(tokens: &[Tok], parameters_at: usize, specifiers: Specifiers) -> Option<u64> {
+    let head = tokens.get(..=closing(tokens, parameters_at))?;
+    let is_plain = text_at(tokens, head.len()) == "{" && !head[parameters_at..].iter().any(|token| token.is("="));
+    let spellings = || head.iter().map(|token| (token.sym, token.starts_line)).collect::<Vec<_>>();
+    is_plain.then(|| fingerprint((spellings(), specifiers)))
 }
 
 fn namespace_brace(tokens: &[Tok], keyword: usize) -> Option<usize> {

@@ -58,6 +58,11 @@ impl Node {
         self.children.iter().filter(move |child| child.field == field)
     }
 
+    /// The children that fill no field.
+    pub fn unlabelled(&self) -> impl Iterator<Item = &Node> {
+        self.children.iter().filter(|child| child.field.is_empty())
+    }
+
     pub fn of_kind(&self, kind: &str) -> Option<&Node> {
         self.children.iter().find(|child| child.kind == kind)
     }

@@ -111,7 +111,8 @@ fn only_what_depends_on_an_edit_is_lowered_again() {
     assert_eq!(kept("namespace one", "// A comment.\nint unrelated;\nnamespace one"), [true, true, true]);
     assert_eq!(kept("x + x", "2 * x"), [false, true, true]);
     assert_eq!(kept("kPad = 1", "kPad = 2"), [false, true, true]);
-    assert_eq!(kept("'x'", "'y'"), [true, false, false]);
+    assert_eq!(kept("'x'", "'y'"), [true, false, true]);
+    assert_eq!(kept("second(int* p)", "second(char* p)"), [true, false, false]);
     assert_eq!(kept("SIDE 16", "SIDE 32"), [false, true, false]);
     assert_eq!(kept("1, 32>>>", "1, 64>>>"), [true, true, false]);
 }

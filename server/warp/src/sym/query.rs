@@ -1,21 +1,47 @@
 //! Questions about a value's form, and substitution.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Arena, Deps, Node, Op, Sym, Terms, UNBOUNDED, Var};
 
+/// The parts that a walk has met. Most walks end after a few, which a list finds sooner than a table is made.
+#[derive(Default)]
+struct Seen {
+    few: SmallVec<[Sym; 16]>,
+    /// A bit for each value up to the root, since a value is newer than its parts.
+    many: Vec<u64>,
+}
+
+impl Seen {
+    fn insert(&mut self, sym: Sym, root: Sym) -> bool {
+        let place = |sym: Sym| (sym.index() / 64, 1 << (sym.index() % 64));
+        if self.many.is_empty() {
+            if self.few.contains(&sym) {
+                return false;
+            } else if self.few.len() < self.few.inline_size() {
+                self.few.push(sym);
+                return true;
+            }
+            self.many = vec![0; place(root).0 + 1];
+            self.few.iter().map(|&known| place(known)).for_each(|(word, bit)| self.many[word] |= bit);
+        }
+        let (word, bit) = place(sym);
+        let is_new = self.many[word] & bit == 0;
+        self.many[word] |= bit;
+        is_new
+    }
+}
+
 impl Arena {
     /// Visits each part of a value once. `visit` says whether to look inside a part.
     pub fn walk(&self, root: Sym, mut visit: impl FnMut(Sym) -> bool) {
-        // Most walks end after a few parts, which a list finds sooner than a table is made.
-        let (mut few, mut many) = (SmallVec::<[Sym; 32]>::new(), FxHashSet::default());
-        let mut stack = SmallVec::<[Sym; 16]>::from_slice(&[root]);
+        let (mut seen, mut stack) = (Seen::default(), SmallVec::<[Sym; 16]>::new());
+        stack.push(root);
         while let Some(sym) = stack.pop() {
             if visit(sym) {
                 self.node(sym).for_each_child(|child| {
-                    if !few.contains(&child) && (few.len() < 32 || many.insert(child)) {
-                        few.extend((few.len() < 32).then_some(child));
+                    if seen.insert(child, root) {
                         stack.push(child);
                     }
                 });

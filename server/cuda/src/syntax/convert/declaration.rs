@@ -37,7 +37,7 @@ impl Converter<'_> {
         match node.kind {
             "template_declaration" => {
                 let templates = [templates, &[self.template(node.get("parameters"))]].concat();
-                node.all("").flat_map(|inner| self.declaration(inner, &templates)).collect()
+                node.unlabelled().flat_map(|inner| self.declaration(inner, &templates)).collect()
             }
             // The compiler's own vector types are not modelled, and must not pass for their elements.
             "alias_declaration" | "type_definition"

@@ -68,7 +68,7 @@ impl Converter<'_> {
         let body = |field| node.get(field).map(|body| Box::new(self.statement(body)));
         Some(match node.kind {
             "compound_statement" | "case_statement" | "labeled_statement" => {
-                StmtKind::Block(self.statements(node.all("")))
+                StmtKind::Block(self.statements(node.unlabelled()))
             }
             "expression_statement" => operand().map_or(StmtKind::Declare(Vec::new()), StmtKind::Expr),
             "return_statement" => StmtKind::Return(operand()),
@@ -128,7 +128,10 @@ impl Converter<'_> {
         let mut cases: Vec<(Option<Expr>, Vec<Stmt>)> = Vec::new();
         for child in &body.children {
             if child.kind == "case_statement" {
-                cases.push((child.get("value").map(|label| self.expression(label)), self.statements(child.all(""))));
+                cases.push((
+                    child.get("value").map(|label| self.expression(label)),
+                    self.statements(child.unlabelled()),
+                ));
             } else if let Some((_, statements)) = cases.last_mut() {
                 statements.push(self.statement(child));
             }
