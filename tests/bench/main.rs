@@ -13,6 +13,8 @@ use serde_json::json;
 use support::{Editor, Project, tool};
 
 const NAME: &str = "kernels.cu";
+/// What can be measured once in a process is the median of this many.
+const REPEATS: usize = 5;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -43,13 +45,18 @@ fn mebibytes(process: u32, field: &str) -> Option<f64> {
     Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
 }
 
-/// The time to open, the peak memory, and a keystroke's median and p95.
-fn type_in(mut editor: Editor, keys: &str) -> [f64; 4] {
-    let open = milliseconds(|| {
-        editor.open(NAME);
-        editor.diagnostics(NAME);
-    });
-    let memory = mebibytes(editor.server.id(), "VmHWM").unwrap_or(f64::NAN);
+/// The median time to open and peak memory, over a few servers, and a keystroke's median and p95 in the last of them.
+fn type_in<'a>(start: impl Fn() -> Editor<'a>, keys: &str) -> [f64; 4] {
+    let open = || {
+        let mut editor = start();
+        let time = milliseconds(|| {
+            editor.open(NAME);
+            editor.diagnostics(NAME);
+        });
+        (time, mebibytes(editor.server.id(), "VmHWM").unwrap_or(f64::NAN), editor)
+    };
+    let (mut opens, mut peaks): (Vec<_>, Vec<_>) = (0..REPEATS).map(|_| open()).map(|ran| (ran.0, ran.1)).unzip();
+    let mut editor = open().2;
     let cursor = sources::cursor(editor.text(NAME));
     let press = |(offset, key): (usize, char)| {
         milliseconds(|| {
@@ -58,7 +65,12 @@ fn type_in(mut editor: Editor, keys: &str) -> [f64; 4] {
         })
     };
     let mut times: Vec<_> = keys.char_indices().map(press).collect();
-    [open, memory, percentile(&mut times, 0.5), percentile(&mut times, 0.95)]
+    [
+        percentile(&mut opens, 0.5),
+        percentile(&mut peaks, 0.5),
+        percentile(&mut times, 0.5),
+        percentile(&mut times, 0.95),
+    ]
 }
 
 fn type_in_clangd(project: &Project) -> Option<[f64; 4]> {
@@ -70,9 +82,11 @@ fn type_in_clangd(project: &Project) -> Option<[f64; 4]> {
         "compile_flags.txt",
         format!("-xcuda\n--cuda-path={toolkit}\n--cuda-gpu-arch=sm_80\n-D_NV_RSQRT_SPECIFIER=\n"),
     );
-    let mut command = Command::new(clangd);
-    command.arg("--background-index=false").stderr(Stdio::null());
-    Some(type_in(Editor::start_server(project, &mut command, json!({})), &sources::TYPED[..30]))
+    let start = || {
+        let mut command = Command::new(&clangd);
+        Editor::start_server(project, command.arg("--background-index=false").stderr(Stdio::null()), json!({}))
+    };
+    Some(type_in(start, sources::TYPED))
 }
 
 fn typing() {
@@ -82,7 +96,7 @@ fn typing() {
     let ratio = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|index| a[index] / b[index]);
     println!("{:<28}{:>12}{:>12}{:>12}{:>12}", "", "open, ms", "MiB", "median, ms", "p95, ms");
     let projects = [500, 5000].map(|lines| Project::new(&[(NAME, &sources::file(lines, 0))]));
-    let [small, large] = projects.each_ref().map(|project| type_in(Editor::start(project), sources::TYPED));
+    let [small, large] = projects.each_ref().map(|project| type_in(|| Editor::start(project), sources::TYPED));
     row("warplens, 500 lines", small);
     row("warplens, 5,000 lines", large);
     row("  5,000 over 500", ratio(large, small));
@@ -113,40 +127,66 @@ fn memory() {
     }
 }
 
-/// The milliseconds that a command takes, and its peak memory.
-fn timed(command: &mut Command) -> (f64, f64) {
-    let mut peak = f64::NAN;
-    let time = milliseconds(|| {
-        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
-        while child.try_wait().unwrap().is_none() {
-            peak = mebibytes(child.id(), "VmHWM").unwrap_or(peak);
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        assert!(child.wait().unwrap().success(), "{command:?} failed");
+struct Usage {
+    milliseconds: f64,
+    mebibytes: f64,
+    /// Processor time over elapsed time.
+    cores: f64,
+}
+
+/// The processor time of all the children that have ended, which Linux gives in hundredths of a second.
+fn milliseconds_of_children() -> Option<f64> {
+    let stat = std::fs::read_to_string("/proc/self/stat").ok()?;
+    let fields = stat.rsplit(')').next()?.split_whitespace().skip(13).take(2);
+    fields.map(|ticks| Some(10.0 * ticks.parse::<f64>().ok()?)).sum()
+}
+
+/// The run with the median time.
+fn timed(command: &mut Command) -> Usage {
+    let mut runs = [(); REPEATS].map(|()| {
+        let (mut peak, before) = (f64::NAN, milliseconds_of_children());
+        let time = milliseconds(|| {
+            let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+            while child.try_wait().unwrap().is_none() {
+                peak = mebibytes(child.id(), "VmHWM").unwrap_or(peak);
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            assert!(child.wait().unwrap().success(), "{command:?} failed");
+        });
+        let busy = milliseconds_of_children().zip(before).map_or(f64::NAN, |(after, before)| after - before);
+        Usage { milliseconds: time, mebibytes: peak, cores: busy / time }
     });
-    (time, peak)
+    runs.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
+    runs.into_iter().nth(REPEATS / 2).unwrap()
 }
 
 fn check() {
     let project = Project::new(&[(NAME, &sources::file(5000, 0))]);
-    let mut times = [(); 5].map(|()| timed(project.command().args(["check", NAME, "--fail-on", "never"])).0);
-    let own = percentile(&mut times, 0.5);
+    let own = timed(project.command().args(["check", NAME, "--fail-on", "never"])).milliseconds;
     println!("warplens check, 5,000 lines: {own:.0} ms");
     if let Some(nvcc) = tool("nvcc") {
-        let (peer, _) =
-            timed(Command::new(nvcc).args(["-w", "-arch=sm_80", "-cubin", NAME]).current_dir(project.path("")));
-        println!("nvcc -cubin: {peer:.0} ms, {:.0} times as long", peer / own);
+        let peer = timed(Command::new(nvcc).args(["-w", "-arch=sm_80", "-cubin", NAME]).current_dir(project.path("")));
+        println!("nvcc -cubin: {:.0} ms, {:.0} times as long", peer.milliseconds, peer.milliseconds / own);
     }
 }
 
+/// One copy of a project beside ten. It is the folder in `WARPLENS_BENCH_FOLDER`, or else 200 files of 200 lines.
 fn folder() {
-    let measure = |files: usize| {
-        let (time, memory) = timed(sources::workspace(files).command().args(["check", "--fail-on", "never"]));
-        println!("{files:>5} files of 200 lines: {time:.0} ms, {memory:.0} MiB");
-        (time, memory)
+    let measure = |copies: usize| {
+        let project = match std::env::var_os("WARPLENS_BENCH_FOLDER") {
+            Some(folder) => sources::copies(folder.as_ref(), copies),
+            None => sources::workspace(200 * copies),
+        };
+        let usage = timed(project.command().args(["check", "--fail-on", "never"]));
+        println!(
+            "{copies:>3} x: {:.0} ms, {:.0} MiB, {:.1} cores busy",
+            usage.milliseconds, usage.mebibytes, usage.cores
+        );
+        usage
     };
-    let (small, large) = (measure(200), measure(2000));
-    println!("ten times the files: {:.1} times the time, {:.1} times the memory", large.0 / small.0, large.1 / small.1);
+    let (small, large) = (measure(1), measure(10));
+    let (time, memory) = (large.milliseconds / small.milliseconds, large.mebibytes / small.mebibytes);
+    println!("ten times the files: {time:.1} times the time, {memory:.1} times the memory");
 }
 
 fn indexing() {

@@ -1,5 +1,7 @@
 //! The CUDA that is measured: mostly tuned kernels, each different, with a flawed one now and then.
 
+use std::path::Path;
+
 use crate::support::{CONFLICT, Project};
 
 const TUNED: &str = "\
@@ -72,5 +74,19 @@ pub fn cursor(text: &str) -> usize {
 pub fn workspace(files: usize) -> Project {
     let project = Project::new(&[]);
     (0..files).for_each(|index| project.write(&format!("sample{}/file{index}.cu", index / 10), file(200, index)));
+    project
+}
+
+/// One workspace that holds a folder several times over.
+pub fn copies(folder: &Path, count: usize) -> Project {
+    let (project, mut pending) = (Project::new(&[]), vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if path.is_file() {
+            let (name, bytes) = (path.strip_prefix(folder).unwrap().display(), std::fs::read(&path).unwrap());
+            (0..count).for_each(|copy| project.write(&format!("copy{copy}/{name}"), &bytes));
+        } else if path.is_dir() && !path.is_symlink() && !path.ends_with(".git") {
+            pending.extend(std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        }
+    }
     project
 }
