@@ -144,15 +144,14 @@ fn milliseconds_of_children() -> Option<f64> {
 /// The run with the median time.
 fn timed(command: &mut Command) -> Usage {
     let mut runs = [(); REPEATS].map(|()| {
-        let (mut peak, before) = (f64::NAN, milliseconds_of_children());
-        let time = milliseconds(|| {
-            let mut child = command.stdout(Stdio::null()).spawn().unwrap();
-            while child.try_wait().unwrap().is_none() {
-                peak = mebibytes(child.id(), "VmHWM").unwrap_or(peak);
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            assert!(child.wait().unwrap().success(), "{command:?} failed");
-        });
+        let (before, start) = (milliseconds_of_children(), Instant::now());
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let id = child.id();
+        // Looking more often would take a core from what is measured.
+        let look = move || mebibytes(id, "VmHWM").inspect(|_| std::thread::sleep(Duration::from_millis(20)));
+        let peak = std::thread::spawn(move || std::iter::from_fn(look).last());
+        assert!(child.wait().unwrap().success(), "{command:?} failed");
+        let (time, peak) = (1e3 * start.elapsed().as_secs_f64(), peak.join().unwrap().unwrap_or(f64::NAN));
         let busy = milliseconds_of_children().zip(before).map_or(f64::NAN, |(after, before)| after - before);
         Usage { milliseconds: time, mebibytes: peak, cores: busy / time }
     });

@@ -90,3 +90,25 @@ fn the_editor_shows_the_compilers_figures_until_the_kernel_changes() {
     assert!(!spills(&editor.diagnostics("src/sums.cu")));
     assert!(editor.hover("src/sums.cu", "sums(").contains("estimated"));
 }
+
+/// The compiler's child holds a pipe open, so the end of that pipe is the end of the child.
+#[cfg(unix)]
+#[test]
+fn a_server_that_is_killed_leaves_no_compiler_running() {
+    use std::io::Read;
+    use std::os::unix::fs::PermissionsExt;
+    let project = Project::new(&[("a.cu", STRIDED)]);
+    let (compiler, pipe) = (project.path("nvcc"), project.path("pipe"));
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    project.write("nvcc", format!("#!/bin/sh\n(sleep 40; echo survived) > '{}' &\nwait\n", pipe.display()));
+    std::fs::set_permissions(&compiler, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let mut editor = Editor::start_with(&project, json!({"initializationOptions": {"compiler": compiler}}));
+    editor.open("a.cu");
+    let (opened, opening) = std::sync::mpsc::channel();
+    std::thread::spawn(move || opened.send(std::fs::File::open(pipe).unwrap()));
+    let mut held = opening.recv_timeout(std::time::Duration::from_secs(60)).expect("the compiler starts");
+    editor.server.kill().unwrap();
+    let mut said = String::new();
+    held.read_to_string(&mut said).unwrap();
+    assert_eq!(said, "");
+}

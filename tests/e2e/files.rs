@@ -83,3 +83,19 @@ fn a_write_that_runs_out_of_room_leaves_the_file_whole() {
     assert_eq!((output.status.code(), project.read("a.cu")), (Some(2), source));
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 2, "a temporary file is left");
 }
+
+/// The limit on file size kills the process in the middle of its write, at a byte that the test chooses.
+#[cfg(unix)]
+#[test]
+fn a_fix_that_is_killed_while_it_writes_leaves_the_file_whole() {
+    let source = format!("{CONFLICT}// {}\n", "long ".repeat(2000));
+    let project = Project::new(&[("a.cu", &source)]);
+    for blocks in ["0", "1", "8"] {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", "ulimit -c 0; ulimit -f $1; exec \"$0\" fix a.cu", env!("CARGO_BIN_EXE_warplens"), blocks]);
+        assert_eq!(shell.current_dir(project.path("")).output().unwrap().status.code(), None);
+        assert_eq!(project.read("a.cu"), source);
+    }
+    assert_eq!(findings(&project.check(&[])), ["a.cu:5 bank-conflict"], "what was half written is not checked");
+    assert_eq!(project.run(&["fix", "a.cu"]).status, 0);
+}

@@ -10,6 +10,7 @@ mod compiler;
 mod editing;
 mod files;
 mod html;
+mod limits;
 mod projects;
 mod protocol;
 mod ptx;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::index::{Index, Key};
 use crate::symbol::{Sym, sym};
@@ -37,6 +38,15 @@ fn is_host(decl: &Decl) -> bool {
         && !decl.specifiers.has(Specifiers::GLOBAL)
 }
 
+/// The name that others reach it by. An operator goes by its class.
+fn own_name(decl: &Decl, class: Option<Sym>) -> Option<Sym> {
+    decl.name().filter(|name| !name.starts_with("operator")).or(class)
+}
+
+fn used_names(decl: &Decl) -> impl Iterator<Item = &Sym> {
+    decl.mentions.iter().chain(decl.names.iter().filter(|_| decl.shape == Shape::Instantiation))
+}
+
 impl Reach {
     pub fn new(index: &Index) -> Reach {
         let mut all = Vec::new();
@@ -49,29 +59,21 @@ impl Reach {
             }
         }
         let (mut names, mut reaches) = (FxHashSet::default(), vec![false; all.len()]);
-        let mut grew = true;
-        while std::mem::take(&mut grew) {
-            for (&(_, decl, class), reaches) in all.iter().zip(&mut reaches).filter(|(_, reaches)| !**reaches) {
-                let instantiated = decl.names.iter().filter(|_| decl.shape == Shape::Instantiation);
-                if decl.launches
-                    || (!names.is_empty() && decl.mentions.iter().chain(instantiated).any(|name| names.contains(name)))
-                {
-                    let name = decl.name().filter(|name| !name.starts_with("operator")).or(class);
-                    grew |= name.is_some_and(|name| names.insert(name));
-                    *reaches = true;
-                }
-            }
+        let mut pending: Vec<usize> = (0..all.len()).filter(|&at| all[at].1.launches).collect();
+        let mut users = FxHashMap::<Sym, SmallVec<[u32; 4]>>::default();
+        for (at, (_, decl, _)) in all.iter().enumerate().filter(|(_, host)| !pending.is_empty() && !host.1.launches) {
+            used_names(decl).for_each(|&name| users.entry(name).or_default().push(at as u32));
+        }
+        while let Some(at) = pending.pop() {
+            let name = own_name(all[at].1, all[at].2).filter(|&name| names.insert(name));
+            pending.extend(name.and_then(|name| users.get(&name)).into_iter().flatten().map(|&user| user as usize));
+            reaches[at] = true;
         }
         let reaching = || all.iter().zip(&reaches).filter(|(_, reaches)| **reaches).map(|(function, _)| *function);
-        let called: FxHashSet<Sym> = reaching()
-            .flat_map(|(_, decl, _)| {
-                decl.mentions.iter().chain(decl.names.iter().filter(|_| decl.shape == Shape::Instantiation))
-            })
-            .filter(|name| names.contains(name))
-            .copied()
-            .collect();
+        let used = reaching().flat_map(|(_, decl, _)| used_names(decl));
+        let called: FxHashSet<Sym> = used.filter(|name| names.contains(name)).copied().collect();
         let entry = |(position, decl, class): (usize, &Arc<Decl>, Option<Sym>)| {
-            let name = decl.name().filter(|name| !name.starts_with("operator")).or(class);
+            let name = own_name(decl, class);
             let is_called = decl.shape == Shape::Definition && name.is_some_and(|name| called.contains(&name));
             (HostFunction { position, decl: decl.clone(), class }, is_called)
         };

@@ -123,6 +123,10 @@ impl Analysis {
         self.files.iter().flat_map(|file| &file.findings)
     }
 
+    pub fn notices(&self) -> impl Iterator<Item = &Notice> {
+        self.files.iter().flat_map(|file| &file.notices)
+    }
+
     /// Files that could not be read, and mistakes in the settings, each once.
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
         let all = self.files.iter().flat_map(|file| file.config.errors.iter().chain(&file.error));

@@ -34,12 +34,16 @@ pub(crate) struct Comments {
 
 impl Comments {
     pub fn read(source: &Source) -> Comments {
-        let mut comments = Comments::default();
+        let (mut comments, mut next_code) = (Comments::default(), 0);
         for at in memchr::memmem::find_iter(source.text.as_bytes(), MARK) {
             let line = source.line_of(at);
             let whole = source.line_range(line);
             let Some(code) = code_before_comment(&source.text[whole.start..at]) else { continue };
-            let target = if is_comment_or_blank(code) { next_code_line(source, line) } else { line };
+            let stands_alone = is_comment_or_blank(code);
+            if stands_alone && next_code <= line {
+                next_code = next_code_line(source, line);
+            }
+            let target = if stands_alone && next_code < source.line_count() { next_code } else { line };
             match parse(&source.text[at + MARK.len()..whole.end]) {
                 Ok(requests) => comments.requests.extend(requests.into_iter().map(|request| (target, request))),
                 Err(mistake) => comments.mistakes.push((at..whole.end, mistake)),
@@ -89,6 +93,7 @@ fn is_comment_or_blank(line: &str) -> bool {
         || (line.starts_with("/*") && line.ends_with("*/"))
 }
 
+/// The count of lines, if no code follows.
 fn next_code_line(source: &Source, comment: u32) -> u32 {
     let mut in_block = false;
     let mut is_code = |line: &str| {
@@ -97,7 +102,7 @@ fn next_code_line(source: &Source, comment: u32) -> u32 {
         in_block = (in_block || line.starts_with("/*")) && !line.contains("*/");
         !(was_in_block || in_block || is_comment_or_blank(line) || line.starts_with("#pragma"))
     };
-    (comment + 1..source.line_count()).find(|&line| is_code(source.line(line))).unwrap_or(comment)
+    (comment + 1..source.line_count()).find(|&line| is_code(source.line(line))).unwrap_or(source.line_count())
 }
 
 /// One or more requests. Whatever follows them is the author's reason.

@@ -34,7 +34,10 @@ pub(crate) fn gather(
         }
         mistakes_in_comments(&loaded.unit.inputs[0]).for_each(|notice| files.add_notice(notice));
     }
-    notices.into_iter().for_each(|notice| files.add_notice(notice));
+    notices
+        .into_iter()
+        .chain(runs.iter().flat_map(|run| limits_passed(run)))
+        .for_each(|notice| files.add_notice(notice));
     merge_places(findings).for_each(|finding| files.add_finding(finding));
     for run in runs.chunk_by(|a, b| a.name.is_in(b.name.path())) {
         files.entry(&run[0].name.source);
@@ -209,6 +212,13 @@ fn merge_places(mut findings: Vec<Diagnostic>) -> impl Iterator<Item = Diagnosti
         same
     });
     findings.into_iter()
+}
+
+fn limits_passed(run: &Run) -> impl Iterator<Item = Notice> {
+    let skipped = run.skipped().filter(|skipped| skipped.is_limit());
+    let in_code =
+        skipped.map(|skipped| Notice::new(run.locate(skipped.span).unwrap_or(run.name.clone()), &*skipped.reason));
+    in_code.chain(run.facts().passed_limit.iter().map(|limit| Notice::new(run.name.clone(), limit)))
 }
 
 fn mistakes_in_comments(source: &Arc<Source>) -> impl Iterator<Item = Notice> {

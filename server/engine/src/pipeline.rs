@@ -157,3 +157,28 @@ fn execute(units: &Units, bound: Vec<Bound>, notices: &mut Vec<Notice>, progress
     }
     runs.into_iter().map(Arc::new).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analyzer::Same;
+    use crate::text::Source;
+
+    #[test]
+    fn a_panic_in_one_kernel_is_a_notice_on_it_and_the_others_are_analysed() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = [folder.path().join("a.cu")];
+        let (engine, request) = (Engine::new(Default::default(), Vec::new()), Request::new(&paths));
+        engine.set_source(Source::new(paths[0].as_path(), "__global__ void bad() {}\n__global__ void good() {}"));
+        let units = Units { all: vec![engine.load(&paths[0], false).unwrap()], asked: 1, ..Units::default() };
+        let (mut bound, mut notices) = bind::bind(&units, &request);
+        let mut broken = warplens_ir::Kernel::clone(&bound[0].job.kernel.0);
+        broken.program.functions.clear();
+        bound[0].job.kernel = Same(Arc::new(broken));
+
+        let runs = execute(&units, bound, &mut notices, &());
+        assert_eq!(runs.iter().map(|run| &*run.kernel.name).collect::<Vec<_>>(), ["good"]);
+        let [notice] = &notices[..] else { panic!("{notices:?}") };
+        assert!(notice.site.text() == "bad" && notice.message.starts_with("a bug in warplens"), "{notice:?}");
+    }
+}

@@ -76,7 +76,8 @@ fn all<'a>(units: &'a Units, request: &Request) -> Vec<Tie<'a>> {
                     defined.path().to_owned(),
                 )
             };
-            let own = candidates.iter().find(|(unit, _)| *unit == from);
+            let own = candidates[candidates.partition_point(|(unit, _)| *unit < from)..].first();
+            let own = own.filter(|(unit, _)| *unit == from);
             let Some(&(to, defined)) = own.or_else(|| candidates.iter().min_by_key(rank)) else { continue };
             let matters = is_asked || units.wanted.contains(defined.path()) || units.wanted.contains(site.path());
             if matters && request.kernel.is_none_or(|name| *instance.reference().name == *name) {

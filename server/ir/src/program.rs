@@ -120,6 +120,13 @@ pub struct Skipped {
     pub reason: Name,
 }
 
+impl Skipped {
+    /// Whether the code passes one of warplens's limits. Every such reason names it in these words.
+    pub fn is_limit(&self) -> bool {
+        self.reason.contains("the limit of")
+    }
+}
+
 /// One instantiation of a kernel.
 #[derive(Clone, Debug)]
 pub struct Kernel {

@@ -42,6 +42,7 @@ pub fn analyze(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> KernelFacts {
         vector_runs: prober.vector_runs(),
         patterns: prober.patterns(),
         work: prober.work(&costs),
+        passed_limit: prober.passed_limit(),
         promotions: precision::promotions(kernel, &trace),
         calls: calls(kernel, &trace),
         barriers: barriers(&trace),

@@ -26,6 +26,8 @@ pub struct KernelFacts {
     pub accesses: Vec<Access>,
     /// What the analysis gave up on, besides what the front end lists in the kernel itself.
     pub skipped: Vec<Skipped>,
+    /// The kernel was understood, but is too large for every question to be asked of it.
+    pub passed_limit: Option<String>,
     pub arrays: Vec<Array>,
     pub loops: Vec<LoopFacts>,
     pub splits: Vec<Split>,

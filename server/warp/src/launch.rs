@@ -106,6 +106,6 @@ pub enum TransferWaste {
 pub struct HostFacts {
     pub launches: Vec<Launch>,
     pub transfers: Vec<Transfer>,
-    /// The step budget ran out, so launches may be missing.
-    pub incomplete: bool,
+    /// The limit that ended the run, so that launches may be missing.
+    pub passed_limit: Option<String>,
 }

@@ -18,7 +18,7 @@ pub mod sym;
 pub mod trace;
 
 pub use analysis::analyze;
-pub use exec::{MAX_STEPS, find_launches, trace};
+pub use exec::{find_launches, trace};
 pub use facts::*;
 pub use launch::{Argument, HostFacts, Launch, LaunchShape, Size, Transfer, TransferWaste};
 pub use probe::Prober;

@@ -93,7 +93,7 @@ fn worth_listing(mut skipped: Vec<Skipped>, kernel: Span) -> Vec<Skipped> {
     if !skipped.iter().all(follows) {
         skipped.retain(|skipped| !follows(skipped));
     }
-    skipped.sort_by_key(|skipped| !skipped.reason.contains("the limit of"));
+    skipped.sort_by_key(|skipped| !skipped.is_limit());
     skipped.truncate(MOST);
     skipped.iter_mut().filter(|skipped| skipped.span.is_built_in()).for_each(|skipped| skipped.span = kernel);
     skipped

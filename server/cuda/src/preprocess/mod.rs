@@ -112,6 +112,8 @@ pub fn run(main: &Arc<Source>, macros: Macros, headers: &dyn Headers) -> Output 
     let (indices, guards, including, arms) = Default::default();
     let mut walk = Walk { headers, out, indices, guards, including, arms, items: 0, produced: 0 };
     walk.file(main, Span::default());
+    walk.out.missing.sort_unstable();
+    walk.out.missing.dedup();
     walk.out
 }
 
@@ -183,7 +185,6 @@ impl Walk<'_> {
             Directive::Include { name, quoted } if self.is_live() && !predefined::is_modelled(name, *quoted) => {
                 match self.headers.find(self.out.files[file].path(), name, *quoted) {
                     Some(header) => self.file(&header, span),
-                    None if self.out.missing.iter().any(|known| **known == **name) => {}
                     None => self.out.missing.push(name.as_str().into()),
                 }
             }

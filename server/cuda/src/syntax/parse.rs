@@ -112,8 +112,7 @@ pub fn declaration(decl: &Decl) -> Vec<Declared> {
         let tokens = mend(tokens, &decl.origin.text)?;
         let last_tree = decl.origin.last_tree.as_ref().filter(|_| decl.shape == Shape::Definition);
         let rendered = render(&tokens, context);
-        let tree =
-            parse(&rendered, tokens.len(), last_tree).ok_or("the function takes the parser past its limit of steps")?;
+        let tree = parse(&rendered, tokens.len(), last_tree).ok_or_else(too_hard)?;
         let root = Copier { rendered: &rendered, tokens: &tokens }.root(&tree, context, decl.shape);
         Ok::<_, String>(Converter::new(decl, &tokens).top_level(&root))
     };
@@ -125,6 +124,11 @@ pub fn declaration(decl: &Decl) -> Vec<Declared> {
     };
     let declared = without_body(decl).and_then(|tokens| attempt(&tokens).ok()).unwrap_or_default();
     Converter::new(decl, &decl.tokens).unreadable(declared, &reason)
+}
+
+fn too_hard() -> String {
+    let (clean, faulty) = (limits::PARSE_STEPS_PER_TOKEN, limits::RECOVERY_STEPS);
+    format!("parsing the function passes the limit of {clean} steps a token, or {faulty} among syntax errors")
 }
 
 fn without_body(decl: &Decl) -> Option<Vec<Tok>> {

@@ -158,7 +158,7 @@ impl Host {
             let instance = entry.instance(&launch.kernel)?.clone();
             let guessed = entry.guessed_arguments || instance.is_guessed();
             let is_thinned = |span: &Span| entry.thinned.iter().any(|template| template.whole.contains(*span));
-            let is_sample = facts.incomplete || launch.calls.iter().chain([&launch.span]).any(is_thinned);
+            let is_sample = facts.passed_limit.is_some() || launch.calls.iter().chain([&launch.span]).any(is_thinned);
             let (callee, shape) = (Callee { part, instance }, Shape::new(launch.shape.clone()));
             Some(Arc::new(Call { callee, launch: Arc::new(launch), shape, guessed, is_sample }))
         };
@@ -169,9 +169,10 @@ impl Host {
                 format!("this has more instantiations than the limit of {limit}, so only a sample is followed"),
             )
         });
-        let too_long = "this function passes the limit on analysis steps, so some of its launches may be missed";
+        let too_long =
+            |limit| (entry.span, format!("this function passes {limit}, so some of its launches may be missed"));
         Host {
-            problems: thinned.chain(facts.incomplete.then(|| (entry.span, too_long.to_owned()))).collect(),
+            problems: thinned.chain(facts.passed_limit.as_ref().map(too_long)).collect(),
             calls: facts.launches.into_iter().filter_map(call).collect(),
             findings,
         }

@@ -1,7 +1,9 @@
 //! Includes, defines and the architecture from `compile_commands.json`. Its commands are read, never run.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::text::Source;
@@ -27,6 +29,9 @@ struct Entry {
 
 pub(crate) struct CompileCommands {
     entries: Vec<Entry>,
+    by_file_name: FxHashMap<OsString, Vec<usize>>,
+    /// For each folder, the entry below it that lends its flags: the shallowest, and then the first.
+    lenders: FxHashMap<PathBuf, usize>,
 }
 
 impl CompileCommands {
@@ -41,21 +46,42 @@ impl CompileCommands {
             entry.directory = source.path.with_file_name("").join(&entry.directory);
             entry.file = paths::without_dots(&entry.directory.join(&entry.file));
         }
-        Ok(CompileCommands { entries })
+        let mut by_file_name = FxHashMap::<_, Vec<_>>::default();
+        for (index, entry) in entries.iter().enumerate() {
+            by_file_name.entry(entry.file.file_name().unwrap_or_default().to_owned()).or_default().push(index);
+        }
+        Ok(CompileCommands { lenders: lenders(&entries), by_file_name, entries })
     }
 
     /// The file's own flags. A header has none, and borrows those of the nearest GPU source.
     pub fn flags(&self, path: &Path) -> Flags {
-        let mut namesakes = self.entries.iter().filter(|entry| entry.file.file_name() == path.file_name());
-        let own = namesakes.find(|entry| paths::normalize(&entry.file) == path);
-        let is_gpu = |entry: &Entry| paths::Language::of(&entry.file) == Some(paths::Language::Gpu);
-        let nearest = || self.entries.iter().min_by_key(|entry| (!is_gpu(entry), paths::distance(&entry.file, path)));
-        let Some(entry) = own.or_else(nearest) else { return Flags::default() };
+        let file = |index: &usize| &self.entries[*index].file;
+        let namesakes = || path.file_name().and_then(|name| self.by_file_name.get(name)).into_iter().flatten();
+        let linked = || namesakes().find(|index| paths::normalize(file(index)) == path);
+        let own = namesakes().find(|index| file(index).as_os_str() == path.as_os_str()).or_else(linked);
+        let around = path.ancestors().chain([Path::new("")]).filter_map(|folder| self.lenders.get(folder));
+        let nearest = || around.min_by_key(|&index| (paths::distance(file(index), path), index));
+        let Some(entry) = own.or_else(nearest).map(|&index| &self.entries[index]) else { return Flags::default() };
         let words = entry.arguments.clone().unwrap_or_else(|| split(entry.command.as_deref().unwrap_or_default()));
         let mut flags = Flags::default();
         flags.read(&words, &entry.directory, true);
         flags
     }
+}
+
+/// If there is any GPU source, no other file lends its flags. The empty path stands above every drive.
+fn lenders(entries: &[Entry]) -> FxHashMap<PathBuf, usize> {
+    let is_gpu = |entry: &Entry| paths::Language::of(&entry.file) == Some(paths::Language::Gpu);
+    let has_gpu = entries.iter().any(is_gpu);
+    let mut order: Vec<_> = entries.iter().enumerate().filter(|(_, entry)| !has_gpu || is_gpu(entry)).collect();
+    order.sort_by_cached_key(|(_, entry)| entry.file.components().count());
+    let mut lenders = FxHashMap::default();
+    for (index, entry) in order {
+        for folder in entry.file.ancestors().skip(1).chain([Path::new("")]) {
+            lenders.entry(folder.to_owned()).or_insert(index);
+        }
+    }
+    lenders
 }
 
 impl Flags {
@@ -130,6 +156,16 @@ mod tests {
         };
         assert_eq!(commands.flags(Path::new("/p/src/a.cu")), expected);
         assert_eq!(commands.flags(Path::new("/p/k.cuh")), expected);
+    }
+
+    #[test]
+    fn a_header_borrows_from_the_source_that_is_fewest_folders_away() {
+        let entry = |file: &str| format!(r#"{{"file": "/p/{file}.cu", "command": "nvcc\u00a0-D\u00a0{file}"}}"#);
+        let json = format!("[{}]", ["a/deep/er/still/x", "top", "b/y", "b/z"].map(entry).join(","));
+        let commands = CompileCommands::parse(&Source::new(Path::new("/p/compile_commands.json"), json)).unwrap();
+        let lender = |header: &str| commands.flags(Path::new(header)).define.concat();
+        let headers = ["/p/a/k.cuh", "/p/a/deep/er/k.cuh", "/p/b/inc/k.cuh", "/elsewhere/k.cuh"];
+        assert_eq!(headers.map(lender), ["top", "a/deep/er/still/x", "b/y", "top"]);
     }
 
     #[test]

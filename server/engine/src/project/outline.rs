@@ -53,6 +53,7 @@ fn signature(text: &str) -> Vec<Clue> {
         match word {
             ";" => return names.into_iter().map(Clue::Declares).collect(),
             "{" if depth == 0 => break,
+            "__global__" => break,
             "(" | "<" if depth == 0 && previous.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
                 names.push(previous.to_owned());
             }

@@ -13,8 +13,11 @@ impl Machine<'_> {
     pub(super) fn call(&mut self, id: FunctionId, arguments: &[Expr], call: &Expr) -> Value {
         let function = self.program.function(id);
         if self.stack.contains(&id) || self.stack.len() > MAX_CALL_DEPTH {
-            let why =
-                if self.stack.contains(&id) { "recursion".into() } else { format!("calls over {MAX_CALL_DEPTH} deep") };
+            let why = if self.stack.contains(&id) {
+                "recursion".into()
+            } else {
+                format!("calls deeper than the limit of {MAX_CALL_DEPTH}")
+            };
             self.skip(call.span, &format!("{why} in `{}`", function.name));
             return Value::Scalar(self.unfollowed(&why, arguments, true, call.span));
         }

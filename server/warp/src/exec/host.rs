@@ -46,9 +46,10 @@ pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
     }
     machine.run(&entry.body);
     let host = machine.host.take().unwrap_or_default();
-    let incomplete = machine.exhausted() || host.launches.len() >= MAX_LAUNCHES;
-    let transfers = if incomplete { Vec::new() } else { machine.wasted_transfers(&host.calls) };
-    HostFacts { launches: host.launches, transfers, incomplete }
+    let crowded = (host.launches.len() >= MAX_LAUNCHES).then(|| format!("the limit of {MAX_LAUNCHES} launches"));
+    let passed_limit = machine.passed_limit().or(crowded);
+    let transfers = if passed_limit.is_some() { Vec::new() } else { machine.wasted_transfers(&host.calls) };
+    HostFacts { launches: host.launches, transfers, passed_limit }
 }
 
 /// A launch's values: the kernel, then the block, the grid, the shared bytes, and the cells of the arguments.

@@ -7,7 +7,7 @@ use warplens_ir::{Axis, Kernel, Name, Type, VarId};
 use super::cells::Cell;
 use super::intrinsic::MAX_GRID;
 use super::locals::size_of;
-use super::{MAX_STEPS, Machine, Value};
+use super::{Machine, Value};
 use crate::facts::Space;
 use crate::launch::{Argument, LaunchShape, Size};
 use crate::shape::block_shape;
@@ -31,8 +31,8 @@ pub fn trace(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Trace {
     entry.set_grid();
     let mut machine = entry.machine;
     machine.run(&program.function(program.entry).body);
-    if machine.exhausted() {
-        machine.skip(kernel.name_span, &format!("the kernel takes over {MAX_STEPS} steps to analyse"));
+    if let Some(limit) = machine.passed_limit() {
+        machine.skip(kernel.name_span, &format!("the kernel passes {limit}, and is not analysed"));
         // What ran before the budget ended may have lost the conditions and loops that came with it.
         machine.trace.events.clear();
         machine.trace.loops.clear();

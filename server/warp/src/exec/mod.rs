@@ -34,7 +34,7 @@ use cells::{Cell, Cells};
 use locals::Local;
 
 /// The expressions and statements that one run may execute. The largest real kernels take a tenth of it.
-pub const MAX_STEPS: u32 = 600_000;
+const MAX_STEPS: u32 = 600_000;
 /// The symbolic values that one run may make.
 const MAX_VALUES: usize = 400_000;
 const MAX_EVENTS: usize = 20_000;
@@ -93,6 +93,8 @@ struct Machine<'a> {
     thread: Sym,
     versions: u32,
     steps: u32,
+    /// The first limit that was passed, and what it counts.
+    limit: Option<(usize, &'static str)>,
     /// A rough count of the instructions run so far.
     work: f64,
 }
@@ -140,6 +142,7 @@ impl<'a> Machine<'a> {
             thread: Sym::ZERO,
             versions: 0,
             steps: 0,
+            limit: None,
             work: 0.0,
         };
         let mut stride = 1;
@@ -159,10 +162,23 @@ impl<'a> Machine<'a> {
     /// Counts one step, and says whether the budget allows it.
     fn step(&mut self) -> bool {
         self.steps = self.steps.saturating_add(1);
-        if self.trace.arena.values() > MAX_VALUES || self.trace.events.len() > MAX_EVENTS {
-            self.steps = u32::MAX;
+        if self.trace.arena.values() > MAX_VALUES {
+            self.stop_at(MAX_VALUES, "distinct values");
+        } else if self.trace.events.len() > MAX_EVENTS {
+            self.stop_at(MAX_EVENTS, "accesses, branches and barriers");
         }
         !self.exhausted()
+    }
+
+    fn stop_at(&mut self, limit: usize, counted: &'static str) {
+        self.limit.get_or_insert((limit, counted));
+        self.steps = u32::MAX;
+    }
+
+    /// The limit that ended the run, in words.
+    fn passed_limit(&self) -> Option<String> {
+        let (limit, counted) = self.limit.unwrap_or((MAX_STEPS as usize, "steps"));
+        self.exhausted().then(|| format!("the limit of {limit} {counted}"))
     }
 
     fn exhausted(&self) -> bool {
@@ -226,7 +242,7 @@ impl<'a> Machine<'a> {
                 Some(true) => continue,
                 Some(false) => Sym::FALSE,
                 None if self.context.guards.len() > MAX_GUARDS => {
-                    self.steps = u32::MAX;
+                    self.stop_at(MAX_GUARDS, "conditions in force at once");
                     Sym::FALSE
                 }
                 None => part,

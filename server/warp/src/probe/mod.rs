@@ -39,6 +39,7 @@ pub struct Prober<'a> {
     records: FxHashMap<(u32, bool), records::Used>,
     /// Lanes that may still be evaluated. When it runs out, what is left to ask stays unknown.
     budget: i64,
+    is_replay_cut: bool,
 }
 
 /// The lanes that one kernel's analysis may evaluate.
@@ -56,7 +57,17 @@ impl<'a> Prober<'a> {
             effects: FxHashMap::default(),
             records: FxHashMap::default(),
             budget: MAX_LANES,
+            is_replay_cut: false,
         }
+    }
+
+    /// Why some questions went unanswered, if they did.
+    pub fn passed_limit(&self) -> Option<String> {
+        let partly =
+            |limit, counted| format!("the kernel passes the limit of {limit} {counted}, and is checked in part");
+        (self.budget < 0)
+            .then(|| partly(MAX_LANES, "evaluated threads"))
+            .or_else(|| self.is_replay_cut.then(|| partly(races::MAX_TOUCHES, "shared accesses replayed for races")))
     }
 
     fn threads(&self) -> usize {

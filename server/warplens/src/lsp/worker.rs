@@ -61,7 +61,14 @@ impl Worker {
         }
     }
 
+    /// A panic outside the analysis costs the event at hand. Without this thread the server would live on, mute.
     pub fn run(mut self, queue: &Receiver<Event>) {
+        while let Err(panic) = threads::contain(|| self.serve(queue)) {
+            tracing::error!("{panic}");
+        }
+    }
+
+    fn serve(&mut self, queue: &Receiver<Event>) {
         let mut polled = Instant::now();
         // Diagnostics for the default GPU would only flicker before those for the user's.
         let mut hold_until = polled + if self.state.peer.configuration { WAIT_FOR_SETTINGS } else { Duration::ZERO };

@@ -1,20 +1,25 @@
 //! Findings as GitHub Actions annotations.
 
 use warplens_base::Severity;
-use warplens_engine::text::Columns;
+use warplens_engine::text::{Columns, Site};
 use warplens_engine::{Analysis, Diagnostic, paths};
 
 pub fn render(analysis: &Analysis) -> String {
-    analysis.findings().map(annotation).collect()
+    let notices = analysis.notices().map(|notice| annotation("notice", &notice.site, "warplens", &notice.message));
+    analysis.findings().map(finding).chain(notices).collect()
 }
 
-fn annotation(finding: &Diagnostic) -> String {
+fn finding(finding: &Diagnostic) -> String {
     let command = match finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Hint => "notice",
     };
-    let (start, end) = (finding.site.start(Columns::Characters), finding.site.end(Columns::Characters));
+    annotation(command, &finding.site, &format!("warplens ({})", finding.rule.name()), &finding.full_message())
+}
+
+fn annotation(command: &str, site: &Site, title: &str, message: &str) -> String {
+    let (start, end) = (site.start(Columns::Characters), site.end(Columns::Characters));
     // GitHub takes columns only within one line.
     let columns = if start.line == end.line {
         format!(",col={},endColumn={}", start.column + 1, end.column + 1)
@@ -22,12 +27,11 @@ fn annotation(finding: &Diagnostic) -> String {
         String::new()
     };
     format!(
-        "::{command} file={},line={},endLine={}{columns},title=warplens ({})::{}\n",
-        escape(&paths::display(finding.site.path())).replace(':', "%3A").replace(',', "%2C"),
+        "::{command} file={},line={},endLine={}{columns},title={title}::{}\n",
+        escape(&paths::display(site.path())).replace(':', "%3A").replace(',', "%2C"),
         start.line + 1,
         end.line + 1,
-        finding.rule.name(),
-        escape(&finding.full_message()),
+        escape(message),
     )
 }
 

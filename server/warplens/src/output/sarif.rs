@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 use warplens_base::{Rule, Severity};
 use warplens_engine::text::{Columns, Site};
-use warplens_engine::{Analysis, Diagnostic, Error, Fix, baseline, manual, paths};
+use warplens_engine::{Analysis, Diagnostic, Error, Fix, Notice, baseline, manual, paths};
 
 pub fn render(analysis: &Analysis) -> Value {
-    let problems: Vec<_> = analysis.errors().map(notification).collect();
+    let problems: Vec<_> = analysis.errors().map(notification).chain(analysis.notices().map(note)).collect();
     let results = analysis.files.iter().flat_map(|file| file.findings.iter().zip(baseline::fingerprints(file)));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -21,7 +21,7 @@ pub fn render(analysis: &Analysis) -> Value {
                 "rules": Rule::ALL.iter().copied().map(rule).collect::<Vec<_>>(),
             }},
             "columnKind": "unicodeCodePoints",
-            "invocations": [{"executionSuccessful": problems.is_empty(), "toolExecutionNotifications": problems}],
+            "invocations": [{"executionSuccessful": analysis.errors().next().is_none(), "toolExecutionNotifications": problems}],
             "results": results.map(|(finding, fingerprint)| result(finding, &fingerprint)).collect::<Vec<_>>(),
         }],
     })
@@ -72,6 +72,11 @@ fn fix(fix: &Fix) -> Value {
 
 fn notification(error: &Error) -> Value {
     json!({"level": "error", "message": message(&error.to_string())})
+}
+
+fn note(notice: &Notice) -> Value {
+    let place = json!({"physicalLocation": location(&notice.site)});
+    json!({"level": "note", "message": message(&notice.message), "locations": [place]})
 }
 
 /// In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder. Code has both, as in `table[i](x)`.

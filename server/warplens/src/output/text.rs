@@ -1,9 +1,12 @@
 //! Findings as a compiler prints them, with their source.
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use warplens_base::Severity;
-use warplens_engine::text::Site;
+use warplens_engine::text::{Columns, Site};
 use warplens_engine::{Analysis, Diagnostic, Notice, paths};
+
+/// A longer line is generated code, and is not quoted.
+const LONGEST_LINE: usize = 2000;
 
 pub fn render(analysis: &Analysis) -> String {
     let renderer = Renderer::styled();
@@ -38,10 +41,16 @@ fn notice(notice: &Notice) -> Group<'_> {
 type Mark<'a> = (&'a Site, AnnotationKind, &'a str);
 
 /// One excerpt for each file, in the order that the marks first name them.
-fn snippets(mut marks: Vec<Mark<'_>>) -> Vec<Snippet<'_, Annotation<'_>>> {
+fn snippets(mut marks: Vec<Mark<'_>>) -> Vec<Element<'_>> {
     let mut snippets = Vec::new();
     while let Some(&(first, ..)) = marks.first() {
-        snippets.push(snippet(&marks.extract_if(.., |(site, ..)| site.is_in(first.path())).collect::<Vec<_>>()));
+        let own: Vec<_> = marks.extract_if(.., |(site, ..)| site.is_in(first.path())).collect();
+        snippets.push(if own.iter().any(|(site, ..)| site.source.line(site.line() - 1).len() > LONGEST_LINE) {
+            let column = first.start(Columns::Characters).column as usize + 1;
+            Origin::path(paths::display(first.path())).line(first.line() as usize).char_column(column).into()
+        } else {
+            snippet(&own).into()
+        });
     }
     snippets
 }
@@ -53,7 +62,7 @@ fn snippet<'a>(marks: &[Mark<'a>]) -> Snippet<'a, Annotation<'a>> {
     let (first, last) = lines.iter().fold((u32::MAX, 0), |(first, last), &line| (first.min(line), last.max(line)));
     let (mut text, mut annotations) = (String::new(), Vec::new());
     for line in first..=last {
-        if lines.iter().any(|marked| marked.abs_diff(line) <= 2) {
+        if lines.iter().any(|marked| marked.abs_diff(line) <= 2) && source.line(line).len() <= LONGEST_LINE {
             let range = source.line_range(line);
             let shift = |offset: usize| text.len() + offset.min(range.end).saturating_sub(range.start);
             for (&(site, kind, label), _) in marks.iter().zip(&lines).filter(|(_, marked)| **marked == line) {

@@ -25,7 +25,7 @@ use shadow::Shadow;
 const SYNCHRONIZED_ROUNDS: i64 = 3;
 /// Rounds replayed of other loops, at the top level.
 const PLAIN_ROUNDS: i64 = 32;
-const MAX_TOUCHES: i64 = 400_000;
+pub(super) const MAX_TOUCHES: i64 = 400_000;
 
 #[derive(Default)]
 struct Replay {
@@ -63,6 +63,7 @@ impl Prober<'_> {
         if !replay.suspects.is_empty() {
             self.replay(0..self.trace.events.len(), PLAIN_ROUNDS, &mut replay);
         }
+        self.is_replay_cut = replay.touches >= MAX_TOUCHES;
         replay.races
     }
 
