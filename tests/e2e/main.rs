@@ -7,6 +7,7 @@ mod check;
 mod ci;
 mod commands;
 mod compiler;
+mod crashes;
 mod editing;
 mod files;
 mod html;

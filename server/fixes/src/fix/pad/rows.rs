@@ -30,6 +30,7 @@ pub(super) fn smallest_step(subject: &Subject, array: &Array) -> Result<u64> {
     let row = array.places().find(|place| place.1 == rank - 1).and_then(|(row, _)| row.ty.size());
     let (row_bytes, size) =
         row.zip(array.variable.ty.element().size()).ok_or_else(|| format!("the size of `{name}` is not known"))?;
+    ensure!(size > 0 && row_bytes / size < FAR_APART, "the rows of `{name}` fit in no shared memory");
     let shape = if is_guess { array.run.shape.clone() } else { general_shapes(array.run).remove(0) };
     let mut trace = trace(&cost::padded(array, None, FAR_APART - row_bytes / size), &shape, subject.gpu);
     let is_escaped = trace.buffers.iter().any(|buffer| buffer.variable == Some(array.id) && buffer.escaped);
