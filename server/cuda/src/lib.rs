@@ -31,4 +31,4 @@ pub use lower::{HostEntry, Instance, KernelDefinition, Thinned};
 pub use preprocess::predefined::{Options, Target};
 pub use preprocess::{Headers, Problem};
 pub use source::{Annotation, Source, holds_gpu_code};
-pub use unit::{Chore, DeviceFunction, Unit};
+pub use unit::{Chore, DeviceFunction, Unit, warm_up};

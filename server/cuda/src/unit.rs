@@ -44,6 +44,11 @@ pub struct Unit {
     kernels: Cache<u64, Option<Arc<Kernel>>>,
 }
 
+/// Reads the models of the toolkit's headers, which the first unit would otherwise wait for.
+pub fn warm_up() {
+    std::sync::LazyLock::force(&PRELUDE);
+}
+
 impl Unit {
     pub fn new(main: Arc<Source>, options: &Options, headers: &dyn Headers) -> Unit {
         let mut predefined = PRELUDE.macros.clone();
@@ -106,13 +111,13 @@ impl Unit {
         Lowerer::new(World { index: &self.index, reach: &self.reach, files: self.files(), is_amd: self.is_amd }, mode)
     }
 
-    /// Those that are not done yet. Kernels come first, since host code needs their signatures.
-    pub fn chores(&self) -> Vec<Chore<'_>> {
+    /// Those that are not done yet. They come in two rounds, since host code would wait for the kernels that it names.
+    pub fn chores(&self) -> [Vec<Chore<'_>>; 2] {
         let kernels = self.kernel_declarations().filter(|indexed| !self.definitions.contains(&indexed.cache_key()));
         let uncalled = self.reach.functions.iter().filter(|(_, called)| !called).map(|(function, _)| function);
         let hosts =
             uncalled.filter(|host| !self.is_unused_library_code(host) && !self.entries.contains(&self.key(host)));
-        kernels.map(Root::Kernel).chain(hosts.map(Root::Host)).map(Chore).collect()
+        [kernels.map(Root::Kernel).map(Chore).collect(), hosts.map(Root::Host).map(Chore).collect()]
     }
 
     pub fn do_chore(&self, chore: &Chore<'_>) {

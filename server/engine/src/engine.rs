@@ -51,6 +51,12 @@ impl Engine {
         Engine { files, projects, slots: DashMap::new(), epoch: AtomicU64::new(0), spare: Mutex::default() }
     }
 
+    /// Does the work that every first analysis needs, for a caller that is waiting anyway.
+    pub fn warm_up() {
+        crate::threads::count();
+        warplens_cuda::warm_up();
+    }
+
     /// An engine that starts with the same texts, and whose edits stay its own: for trying a fix out.
     pub fn fork(&self) -> Engine {
         Engine::with(self.files.clone(), self.projects.clone())

@@ -120,7 +120,7 @@ impl Lowerer<'_> {
             defaults.extend(chosen.map(|chosen| self.instance(&chosen)));
         }
         if defaults.is_empty() {
-            let chosen = self.with_guesses(&candidate, &indexed.decl.tokens, Vec::new())?;
+            let chosen = self.with_guesses(&candidate, &indexed.decl.tokens(), Vec::new())?;
             defaults.push(self.instance(&chosen));
         }
         let identity = defaults[0].identity().clone();
@@ -229,7 +229,7 @@ impl Lowerer<'_> {
             let class = match self.lookup(class, &env, false) {
                 Entity::ClassTemplate(classes, scope) => {
                     let (mut found, parameters) = (Vec::new(), classes[0].template.as_deref().unwrap_or_default());
-                    self.guessed = self.guess_arguments(parameters, &host.decl.tokens, &scope, &mut found);
+                    self.guessed = self.guess_arguments(parameters, &host.decl.tokens(), &scope, &mut found);
                     self.apply(
                         Entity::ClassTemplate(classes, scope),
                         spread(&found.into_iter().map_while(|found| found).collect::<Vec<_>>()),
@@ -242,7 +242,7 @@ impl Lowerer<'_> {
                 candidate = methods.candidates.iter().find(|method| method.function.id == function.id)?.clone();
             }
         }
-        self.with_guesses(&candidate, &host.decl.tokens, Vec::new())
+        self.with_guesses(&candidate, &host.decl.tokens(), Vec::new())
     }
 
     fn member_or_constructor(&mut self, class: &Entity, function: &ast::Function) -> Entity {

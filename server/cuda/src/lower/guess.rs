@@ -1,5 +1,7 @@
 //! Guesses the arguments of a template that nothing instantiates, from the way that it uses its parameters.
 
+use std::sync::Arc;
+
 use super::Lowerer;
 use super::env::{Candidate, Entity, Env};
 use super::overload::Chosen;
@@ -82,7 +84,7 @@ impl Lowerer<'_> {
         let parameters = candidate.function.template.as_deref().unwrap_or_default();
         if candidate.function.specifiers.has(crate::syntax::Specifiers::GLOBAL) {
             let tokens = self.tokens_of(&candidate.function, &candidate.env);
-            return self.guess_arguments(parameters, tokens, &candidate.env, found);
+            return self.guess_arguments(parameters, &tokens, &candidate.env, found);
         }
         for (parameter, slot) in parameters
             .iter()
@@ -108,13 +110,11 @@ impl Lowerer<'_> {
         self.guessed = outer;
         chosen.map(|chosen| Chosen { guessed, ..chosen })
     }
-}
 
-impl<'a> Lowerer<'a> {
     /// The tokens of a function at namespace scope.
-    pub(super) fn tokens_of(&mut self, function: &ast::Function, env: &Env) -> &'a [Tok] {
+    pub(super) fn tokens_of(&mut self, function: &ast::Function, env: &Env) -> Arc<[Tok]> {
         self.dependencies.insert(crate::index::body_key(function.name));
         let own = self.declarations((env.namespace(), function.name)).find(|indexed| indexed.decl.id == function.decl);
-        own.map_or(&[], |indexed| &indexed.decl.tokens)
+        own.map(|indexed| indexed.decl.tokens()).unwrap_or_default()
     }
 }

@@ -221,7 +221,7 @@ impl Lowerer<'_> {
                 candidate.function.parameters.iter().zip(arguments).filter(|(parameter, _)| parameter.pack.is_none());
             pairs.for_each(|(parameter, argument)| self.deduce_from_value(&parameter.ty, argument, &mut deduction));
             let tokens = self.tokens_of(&candidate.function, &candidate.env);
-            self.with_guesses(candidate, tokens, deduction.found)
+            self.with_guesses(candidate, &tokens, deduction.found)
         })
     }
 

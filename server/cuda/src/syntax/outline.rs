@@ -1,7 +1,7 @@
 //! Parts an item's tokens into declarations, and a class into its members.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use warplens_base::{Anchor, Span};
 
@@ -48,7 +48,7 @@ pub struct Decl {
     /// Equal for two versions of a kernel that differ only in the body, and so are launched alike.
     pub interface: u64,
     pub origin: Arc<Origin>,
-    pub tokens: Vec<Tok>,
+    tokens: Mutex<Arc<[Tok]>>,
     pub classes: Vec<ClassBody>,
     pub is_member: bool,
     pub shape: Shape,
@@ -69,7 +69,19 @@ pub struct Decl {
 
 impl Decl {
     pub fn parsed(&self) -> &[Declared] {
-        self.parsed.get_or_init(|| parse::declaration(self))
+        self.parsed.get_or_init(|| {
+            let declared = parse::declaration(self);
+            let has_auto = |one: &Declared| matches!(one, Declared::Function(function) if function.template.is_some());
+            if !(self.is_template || self.is_member || declared.iter().any(has_auto)) {
+                *self.tokens.lock().unwrap_or_else(PoisonError::into_inner) = Arc::default();
+            }
+            declared
+        })
+    }
+
+    /// After the parse they are kept only where a template's arguments may have to be guessed from them.
+    pub fn tokens(&self) -> Arc<[Tok]> {
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -238,7 +250,7 @@ impl Outliner {
             name_span: span(all[head.name_at].start, all[head.name_at].end),
             launches: body.iter().any(|token| token.chevron) || mentions.iter().any(|name| is_launcher(name)),
             mentions: mentions.into(),
-            tokens,
+            tokens: Mutex::new(tokens.into()),
             classes,
             shape: head.shape,
             names: head.names,
@@ -269,7 +281,6 @@ impl Outliner {
                 classes.push(ClassBody { open: tokens.len() - 1, name, members: members.collect() });
             }
         }
-        tokens.shrink_to_fit();
         (tokens, classes)
     }
 }

@@ -117,13 +117,14 @@ pub fn declaration(decl: &Decl) -> Vec<Declared> {
         Ok::<_, String>(Converter::new(decl, &tokens).top_level(&root))
     };
     let has_body = |declared: &Declared| matches!(declared, Declared::Function(function) if function.body.is_some());
-    let reason = match attempt(&decl.tokens) {
+    let tokens = decl.tokens();
+    let reason = match attempt(&tokens) {
         Ok(declared) if decl.shape != Shape::Definition || declared.iter().any(has_body) => return declared,
         Ok(_) => "the function has a syntax error".to_owned(),
         Err(reason) => reason,
     };
-    let declared = without_body(decl).and_then(|tokens| attempt(&tokens).ok()).unwrap_or_default();
-    Converter::new(decl, &decl.tokens).unreadable(declared, &reason)
+    let declared = without_body(decl, &tokens).and_then(|tokens| attempt(&tokens).ok()).unwrap_or_default();
+    Converter::new(decl, &tokens).unreadable(declared, &reason)
 }
 
 fn too_hard() -> String {
@@ -131,9 +132,9 @@ fn too_hard() -> String {
     format!("parsing the function passes the limit of {clean} steps a token, or {faulty} among syntax errors")
 }
 
-fn without_body(decl: &Decl) -> Option<Vec<Tok>> {
-    let open = decl.tokens.iter().position(|token| token.is("(") && token.start >= decl.name_span.start)?;
-    let head = decl.tokens.get(..=closing(&decl.tokens, open))?;
+fn without_body(decl: &Decl, tokens: &[Tok]) -> Option<Vec<Tok>> {
+    let open = tokens.iter().position(|token| token.is("(") && token.start >= decl.name_span.start)?;
+    let head = tokens.get(..=closing(tokens, open))?;
     Some([head, &[head.last()?.respelt(";", TokenKind::Punctuation)]].concat())
 }
 

@@ -118,9 +118,8 @@ impl Part {
         };
         let Context { config, may_share, .. } = headers.context;
         let is_worth_sharing = |jobs: usize| *may_share && jobs >= threads::WORTH_SHARING;
-        let chores = unit.chores();
-        if is_worth_sharing(chores.len()) {
-            threads::map(true, &chores, |chore| threads::contain(|| unit.do_chore(chore)).is_ok());
+        for chores in unit.chores().iter().filter(|chores| is_worth_sharing(chores.len())) {
+            threads::map(true, chores, |chore| threads::contain(|| unit.do_chore(chore)).is_ok());
         }
         let entries: Vec<_> = unit.host_entries().into_iter().map(Same).collect();
         let new: Vec<_> = entries.iter().filter(|entry| !known.contains_key(entry)).cloned().collect();

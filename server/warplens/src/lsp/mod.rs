@@ -25,7 +25,7 @@ use std::sync::mpsc;
 
 use tower_lsp::{LspService, Server};
 use tracing::Level;
-use warplens_engine::{Error, Settings};
+use warplens_engine::{Engine, Error, Settings, threads};
 
 use self::transport::Output;
 use crate::{Outcome, Status};
@@ -37,6 +37,7 @@ pub fn run(flags: Settings) -> Outcome {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|error| Error::new(format!("cannot start the server: {error}")))?;
 
+    threads::spawn("warm-up", Engine::warm_up);
     let (output, writer) = Output::start();
     let (to_server, input) = tokio::io::duplex(1 << 20);
     let (ended, ending) = mpsc::channel();

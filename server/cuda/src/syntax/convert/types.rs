@@ -98,14 +98,13 @@ impl Converter<'_> {
         let name = node.get("name").map(|name| self.path(name).last().clone());
         // Mending may have moved the tokens, so a body is known by its place among the others.
         let members = node.get("body").and_then(|body| {
-            let brace = &self.tokens[body.first];
+            let (brace, written) = (&self.tokens[body.first], self.decl.tokens());
             let same_place = |index: usize, tokens: &[crate::token::Tok]| {
                 tokens[..index].iter().filter(|token| token.is("{") && token.start == brace.start).count()
             };
             let rank = same_place(body.first, self.tokens);
-            let mut classes =
-                self.decl.classes.iter().filter(|class| self.decl.tokens[class.open].start == brace.start);
-            classes.find(|class| same_place(class.open, &self.decl.tokens) == rank).map(|class| class.members.clone())
+            let mut classes = self.decl.classes.iter().filter(|class| written[class.open].start == brace.start);
+            classes.find(|class| same_place(class.open, &written) == rank).map(|class| class.members.clone())
         });
         let bases = node.of_kind("base_class_clause").into_iter().flat_map(|clause| &clause.children);
         // `struct __align__(16) S {}` and `struct S {} __attribute__((aligned(16)));`
