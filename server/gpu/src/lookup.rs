@@ -88,5 +88,5 @@ fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<Stri
         if typed.len() >= 3 && name.contains(typed) { edits.min(1) } else { edits }
     };
     let (edits, name) = names.map(|name| (distance(name), name)).min_by_key(|&(edits, _)| edits)?;
-    (edits <= typed.len().div_ceil(3)).then(|| name.to_owned())
+    (edits <= typed.chars().count().div_ceil(3)).then(|| name.to_owned())
 }

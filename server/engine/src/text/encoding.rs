@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, GBK, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     // Editors and crashes leave a stray NUL in a text file, or a run at its end, but not NULs all through it.
     let body = text.trim_end_matches('\0').as_bytes();
     if memchr::memchr_iter(0, body).count() > (body.len() / 16).min(16) {
-        return Err(Error::in_file(path, "is a binary file, or UTF-16 without a byte order mark; save it as UTF-8"));
+        return Err(Error::in_file(path, "is a binary file, and not text"));
     }
     Ok(text)
 }
@@ -57,14 +57,27 @@ pub(super) fn decode_saved(bytes: &[u8]) -> (String, Saved) {
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
-    if std::str::from_utf8(bytes).is_ok() {
-        return UTF_8;
+    match bytes {
+        [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..] => return UTF_16LE,
+        [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => return UTF_16BE,
+        _ if std::str::from_utf8(bytes).is_ok() => return UTF_8,
+        _ => {}
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let guess = detector.guess(None, Utf8Detection::Deny);
+    let joins_pairs =
+        |one: &&'static Encoding| !has_ascii_second_byte(one.decode_without_bom_handling(bytes).0.as_bytes());
+    let wide = [SHIFT_JIS, GBK].into_iter().filter(|_| guess.is_single_byte() && has_ascii_second_byte(bytes));
+    let is_lossless = |one: &&'static Encoding| *one.encode(&one.decode_without_bom_handling(bytes).0).0 == *bytes;
     // Windows-1252 gives every byte back, so a fix loses nothing even where the guess would.
-    if *guess.encode(&guess.decode_without_bom_handling(bytes).0).0 == *bytes { guess } else { WINDOWS_1252 }
+    wide.filter(joins_pairs).chain([guess]).find(is_lossless).unwrap_or(WINDOWS_1252)
+}
+
+/// A few characters are too little for the detector. Read byte by byte, `// 表` ends in a backslash that swallows the next
+/// line, and Shift JIS's wide space ends in `@`. A no-break space may stand before a real backslash.
+fn has_ascii_second_byte(bytes: &[u8]) -> bool {
+    bytes.windows(3).any(|three| matches!(three, [0x80..=0x9f | 0xa1.., b'\\', b'\r' | b'\n'] | [0x81, b'@', _]))
 }
 
 impl Saved {
@@ -90,8 +103,8 @@ mod tests {
     #[test]
     fn every_encoding_comes_back_byte_for_byte() {
         let utf16: Vec<u8> = "\u{feff}int a; // é🚀\r\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
-        let gbk = encoding_rs::GBK.encode("int a; // 矩阵转置\n").0;
-        let shift_jis = encoding_rs::SHIFT_JIS.encode("int a; // 行列を表示する\n").0;
+        let gbk = GBK.encode("int a; // 矩阵转置\n").0;
+        let shift_jis = SHIFT_JIS.encode("int a; // 行列を表示する\n").0;
         let saved: [&[u8]; 6] =
             [b"\xef\xbb\xbfint a;", b"int a; // caf\xe9\n", b"int a; // \x81\xff\x80\n", &utf16, &gbk, &shift_jis];
         for bytes in saved {
