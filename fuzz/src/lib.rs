@@ -25,8 +25,9 @@ impl Headers for Itself {
     }
 }
 
-/// Visits the unit of the text with a piece cut out, and again once the piece has been typed in.
-pub fn before_and_after_an_edit(text: &str, visit: impl Fn(&Unit)) {
+/// Visits the unit of the text with a piece cut out, and again once the piece has been typed in. What is seen
+/// then must be what a fresh unit shows.
+pub fn before_and_after_an_edit(text: &str, visit: impl Fn(&Unit) -> Vec<String>) {
     let start = text.floor_char_boundary(text.len() / 2);
     let end = text.floor_char_boundary(start + text.len() % 64);
     let earlier = Source::new("input.cu".into(), [&text[..start], &text[end..]].concat().into());
@@ -35,7 +36,8 @@ pub fn before_and_after_an_edit(text: &str, visit: impl Fn(&Unit)) {
     let mut unit = Unit::new(earlier.clone(), &options, &headers);
     visit(&unit);
     unit.update(earlier.edited(text.into()), &headers);
-    visit(&unit);
+    let fresh = Unit::new(Source::new("input.cu".into(), text.into()), &options, &headers);
+    assert_eq!(visit(&unit), visit(&fresh));
 }
 
 /// All that `warplens check --with-fixes` does, on a file that is not on disk.

@@ -9,9 +9,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         before_and_after_an_edit(text, |unit| {
             let (entries, kernels) = (unit.host_entries(), unit.kernels());
             let launched = entries.iter().flat_map(|entry| &entry.kernels);
-            for instance in launched.chain(kernels.iter().flat_map(|kernel| &kernel.defaults)) {
-                unit.lower(instance);
-            }
+            let describe = |instance| {
+                let sizes = unit.lower(instance).map(|kernel| (kernel.program.variables.len(), kernel.skipped.len()));
+                format!("{instance:?} {sizes:?}")
+            };
+            launched.chain(kernels.iter().flat_map(|kernel| &kernel.defaults)).map(describe).collect()
         })
     })
 });

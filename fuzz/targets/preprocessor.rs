@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             for problem in unit.problems() {
                 assert!(unit.locate(problem.span.anchor).is_some(), "`{}` stands in no file", problem.message);
             }
+            unit.problems().iter().map(|problem| problem.message.clone()).collect()
         })
     })
 });
