@@ -19,7 +19,9 @@ fn doubling_calls() -> String {
 #[test]
 fn each_limit_is_named_and_costs_only_its_own_kernel() {
     let exits: String = (0..300).map(|n| format!("if (a[{n}] > 0) return;")).collect();
+    let callers: String = (0..60).map(|n| format!("void f{}(float* a) {{ f{n}(a); }}\n", n + 1)).collect();
     let cases = [
+        (format!("{}void f0(float* a) {{ big<<<1, 32>>>(a); }}\n{callers}", kernel("")), "the limit of 48 calls"),
         (doubling_calls(), "the limit of 600000 steps"),
         (kernel(&exits), "the limit of 200 conditions"),
         (kernel(&"__syncthreads();".repeat(20_100)), "the limit of 20000 accesses, branches and barriers"),
@@ -65,6 +67,22 @@ fn a_sampled_ladder_is_announced_and_its_kernel_is_not_fixed() {
     let notice = project.check(&[])["files"][0]["notices"][0].clone();
     assert!(notice["line"] == 7 && notice["message"].as_str().unwrap().contains("the limit of 12"), "{notice}");
     let ran = project.run(&["fix", "a.cu"]);
+    assert!(ran.status == 1 && ran.stderr.contains("only a sample"), "{ran:?}");
+}
+
+#[test]
+fn host_code_past_a_limit_is_announced_and_its_kernel_is_not_fixed() {
+    let kernel = CONFLICT.split("void run").next().unwrap();
+    let launch = |rows: usize| format!("flip<<<1, dim3(32, {rows})>>>(a, a);");
+    let deep = format!("void deep(float* a) {{ {}{}{} }}", "{".repeat(300), launch(8), "}".repeat(300));
+    let with = |call: &str| {
+        Project::new(&[("a.cu", &format!("{kernel}{deep}\nvoid run(float* a) {{ {} {call} }}", launch(32)))])
+    };
+    for project in [with(""), with("deep(a);")] {
+        let notice = project.check(&[])["files"][0]["notices"][0]["message"].clone();
+        assert_eq!(notice, "brackets nest deeper than the limit of 256, so some launches may be missed");
+    }
+    let ran = with("deep(a);").run(&["fix", "a.cu"]);
     assert!(ran.status == 1 && ran.stderr.contains("only a sample"), "{ran:?}");
 }
 

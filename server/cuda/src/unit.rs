@@ -213,7 +213,8 @@ impl Unit {
     pub fn lower(&self, instance: &Instance) -> Option<Arc<Kernel>> {
         self.kernels.get_or(instance.fingerprint(), || {
             let mut lowerer = self.lowerer(Mode::Device);
-            (lowerer.kernel(instance).map(Arc::new), lowerer.dependencies)
+            let identity_of = |indexed: &Indexed| Some(self.definition(indexed)?.identity.clone());
+            (lowerer.kernel(instance, identity_of).map(Arc::new), lowerer.dependencies)
         })
     }
 

@@ -45,6 +45,8 @@ pub struct HostEntry {
     pub guessed_arguments: bool,
     /// The launching templates that have more instantiations than were followed.
     pub thinned: Vec<Thinned>,
+    /// The first code in it that passes a limit, and so may hide launches.
+    pub passed_limit: Option<Skipped>,
     /// The function's declaration and namespace.
     pub(crate) key: (u64, Sym),
     /// It is absent once it has been taken.
@@ -65,7 +67,7 @@ impl HostEntry {
 
 #[derive(Default)]
 pub struct LoweredEntry {
-    /// Absent if it turned out to launch nothing.
+    /// Absent if it was read whole and launches nothing.
     pub entry: Option<Arc<HostEntry>>,
     /// The declarations whose bodies are in it.
     pub covered: Vec<u64>,
@@ -151,10 +153,15 @@ impl Lowerer<'_> {
         self.choose(&overloads.candidates, Some(&explicit), &stand_ins, false)
     }
 
-    pub fn kernel(&mut self, instance: &Instance) -> Option<Kernel> {
-        let definitions =
-            self.declarations((instance.namespace, instance.name)).filter(|indexed| indexed.decl.is_kernel());
-        let candidate = definitions
+    /// `identity_of` is a quick way to a definition's identity, which spares working out those of all overloads.
+    pub fn kernel(&mut self, instance: &Instance, identity_of: impl Fn(&Indexed) -> Option<Name>) -> Option<Kernel> {
+        let definitions: Vec<_> =
+            self.declarations((instance.namespace, instance.name)).filter(|indexed| indexed.decl.is_kernel()).collect();
+        let likely = definitions.iter().find(|one| identity_of(one).as_ref() == Some(instance.identity()));
+        let candidate = likely
+            .into_iter()
+            .chain(&definitions)
+            .copied()
             .filter_map(candidate_of)
             .find(|one| self.identity(&one.function, instance.namespace) == *instance.identity())?;
         let function = candidate.function.clone();
@@ -212,11 +219,12 @@ impl Lowerer<'_> {
             span: self.functions[entry.0 as usize].span,
             key: (function.decl.id, indexed.namespace),
             thinned: std::mem::take(&mut self.memo.thinned),
+            passed_limit: survey.skipped.into_iter().find(Skipped::is_limit),
             program: Mutex::new(Some(Arc::new(self.program(entry, &survey.live)))),
             kernels,
             guessed_arguments: self.guessed,
         };
-        LoweredEntry { entry: survey.launches.then(|| Arc::new(entry)), covered }
+        LoweredEntry { entry: (survey.launches || entry.passed_limit.is_some()).then(|| Arc::new(entry)), covered }
     }
 
     fn entry_function(&mut self, indexed: &Indexed, host: &HostFunction) -> Option<Chosen> {

@@ -153,11 +153,12 @@ impl Host {
     fn run(part: usize, unit: &cuda::Unit, entry: &HostEntry, gpu: &Gpu) -> Host {
         let Some(program) = unit.take_program(entry) else { return Host::default() };
         let (facts, findings) = crate::judge::host(&program, gpu);
+        let is_cut = entry.passed_limit.is_some() || facts.passed_limit.is_some();
         let call = |launch: warplens_warp::Launch| {
             let instance = entry.instance(&launch.kernel)?.clone();
             let guessed = entry.guessed_arguments || instance.is_guessed();
             let is_thinned = |span: &Span| entry.thinned.iter().any(|template| template.whole.contains(*span));
-            let is_sample = facts.passed_limit.is_some() || launch.calls.iter().chain([&launch.span]).any(is_thinned);
+            let is_sample = is_cut || launch.calls.iter().chain([&launch.span]).any(is_thinned);
             let (callee, shape) = (Callee { part, instance }, Shape::new(launch.shape.clone()));
             Some(Arc::new(Call { callee, launch: Arc::new(launch), shape, guessed, is_sample }))
         };
@@ -170,8 +171,12 @@ impl Host {
         });
         let too_long =
             |limit| (entry.span, format!("this function passes {limit}, so some of its launches may be missed"));
+        let unread = entry.passed_limit.iter().map(|code| {
+            let span = if code.span.is_built_in() { entry.span } else { code.span };
+            (span, format!("{}, so some launches may be missed", code.reason))
+        });
         Host {
-            problems: thinned.chain(facts.passed_limit.as_ref().map(too_long)).collect(),
+            problems: thinned.chain(unread).chain(facts.passed_limit.as_ref().map(too_long)).collect(),
             calls: facts.launches.into_iter().filter_map(call).collect(),
             findings,
         }

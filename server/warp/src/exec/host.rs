@@ -2,13 +2,13 @@
 
 use warplens_base::Span;
 use warplens_gpu::Gpu;
-use warplens_ir::{Expr, HostCall, KernelRef, LaunchExpr, Program, Type};
+use warplens_ir::{Expr, HostCall, KernelRef, LaunchExpr, Program, Skipped, Type};
 
 use super::cells::Cell;
 use super::locals::size_of;
 use super::memory::Target;
 use super::transfers::RuntimeCall;
-use super::{Machine, Value};
+use super::{MAX_CALL_DEPTH, Machine, Value};
 use crate::facts::{BlockShape, BlockSource, Space};
 use crate::launch::{Argument, HostFacts, Launch, LaunchShape, Size};
 use crate::number;
@@ -47,7 +47,9 @@ pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
     machine.run(&entry.body);
     let host = machine.host.take().unwrap_or_default();
     let crowded = (host.launches.len() >= MAX_LAUNCHES).then(|| format!("the limit of {MAX_LAUNCHES} launches"));
-    let passed_limit = machine.passed_limit().or(crowded);
+    let is_deep = machine.trace.skipped.iter().any(Skipped::is_limit);
+    let deep = is_deep.then(|| format!("the limit of {MAX_CALL_DEPTH} calls inside one another"));
+    let passed_limit = machine.passed_limit().or(crowded).or(deep);
     let transfers = if passed_limit.is_some() { Vec::new() } else { machine.wasted_transfers(&host.calls) };
     HostFacts { launches: host.launches, transfers, passed_limit }
 }
