@@ -53,11 +53,12 @@ impl<'a> Counted<'a> {
         );
         let start_text = equals.and_then(|equals| code.after(equals.end)).ok_or(IRREGULAR)?.start..init_text.end;
         let (step, amount) = repeat.step.as_ref().and_then(|step| step_of(step, counter)).ok_or(IRREGULAR)?;
-        let stride = if code.of(amount.span).contains("++") || code.of(amount.span).contains("--") || step.abs() == 1 {
-            "1".into()
-        } else {
-            code.operand(code.of(amount.span), Binding::Prefix)
-        };
+        let stride =
+            if code.of(amount.span).contains("++") || code.of(amount.span).contains("--") || matches!(step, 1 | -1) {
+                "1".into()
+            } else {
+                code.operand(code.of(amount.span), Binding::Prefix)
+            };
         let (name, spelling) = (&*variable.name, &*variable.spelling);
         ensure!(
             matches!(variable.ty, Type::Int { bytes: 4 | 8, .. }),
@@ -98,7 +99,7 @@ impl<'a> Counted<'a> {
             BinaryOp::Less | BinaryOp::LessEqual => is_left,
             BinaryOp::Greater | BinaryOp::GreaterEqual => !is_left,
             // A counter that moves by one meets its bound, or overflows.
-            BinaryOp::NotEqual if self.step.abs() == 1 => self.step > 0,
+            BinaryOp::NotEqual if matches!(self.step, 1 | -1) => self.step > 0,
             _ => return Err(UNBOUNDED.into()),
         };
         let is_plain =

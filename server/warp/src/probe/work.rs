@@ -159,8 +159,8 @@ impl Prober<'_> {
             let gap = arena.sub(access.offset, other);
             let span = arena.bounds(shape).1 + access.size() as i64;
             // Another field of the same record, or another stretch of the block's own share.
-            arena.as_int(gap).is_some_and(|gap| {
-                record != 0 && gap % record != 0 || gap.abs() >= span && per_block.is_some_and(|own| gap.abs() < own)
+            arena.as_int(gap).map(i64::saturating_abs).is_some_and(|gap| {
+                record != 0 && gap % record != 0 || gap >= span && per_block.is_some_and(|own| gap < own)
             })
         };
         match seen.iter_mut().take(64).find(|other| !separate(other.0, arena)) {

@@ -40,7 +40,7 @@ fn is_widened(trace: &mut Trace, access: &Access) -> bool {
         return false;
     };
     let (record, arena) = (&trace.loops[id as usize], &mut trace.arena);
-    let bytes = record.trips.and_then(|trips| arena.as_int(trips)).map(|trips| trips * i64::from(access.bytes));
+    let bytes = record.trips.and_then(|trips| arena.as_int(trips)?.checked_mul(access.bytes.into()));
     let is_aligned = |bytes: i64| bytes % i64::from(VECTOR_BYTES) == 0;
     let along_row =
         arena.linear_in(offset, record.counter).filter(|&(step, _)| arena.as_int(step) == Some(access.bytes.into()));
