@@ -10,6 +10,7 @@ use crate::limits;
 use crate::preprocess::{self, Macros, Output, Problem};
 use crate::source::Source;
 use crate::symbol::{Sym, sym};
+use crate::syntax::ast::Declared;
 use crate::syntax::{Decl, Event};
 
 /// A namespace, and a name in it. A lowered result depends on the keys that it looked up, found or not.
@@ -46,6 +47,14 @@ impl Indexed {
 
     fn interface(&self) -> (u64, Option<Sym>, bool, usize) {
         (self.decl.interface, self.class, self.in_anonymous_namespace, self.file)
+    }
+
+    /// How its functions' heads were read. Where a head has a syntax error, that depends on the body too.
+    fn heads(&self) -> impl Iterator<Item = (Sym, Option<usize>, usize)> {
+        self.decl.parsed().iter().filter_map(|declared| {
+            let Declared::Function(function) = declared else { return None };
+            Some((function.name, function.template.as_ref().map(|template| template.len()), function.parameters.len()))
+        })
     }
 }
 
@@ -154,6 +163,10 @@ impl Index {
         self.get(key).next().is_some()
             && self.namespace(key) == old.namespace(key)
             && old.get(key).map(Indexed::interface).eq(self.get(key).map(Indexed::interface))
+            && old
+                .get(key)
+                .zip(self.get(key))
+                .all(|(old, new)| old.decl.id == new.decl.id || old.heads().eq(new.heads()))
     }
 
     /// The keys that may mean something else than they did in `old`.

@@ -113,7 +113,10 @@ pub fn declaration(decl: &Decl) -> Vec<Declared> {
         let last_tree = decl.origin.last_tree.as_ref().filter(|_| decl.shape == Shape::Definition);
         let rendered = render(&tokens, context);
         let tree = parse(&rendered, tokens.len(), last_tree).ok_or_else(too_hard)?;
-        let root = Copier { rendered: &rendered, tokens: &tokens }.root(&tree, context, decl.shape);
+        let mut root = Copier { rendered: &rendered, tokens: &tokens }.root(&tree, context, decl.shape);
+        // Recovery from an error may give up the function, and take a piece of its body for another.
+        let brace = tokens.iter().position(|token| token.is("{") && token.start >= decl.name_span.start);
+        root.children.retain(|node| decl.shape != Shape::Definition || brace.is_none_or(|brace| node.first <= brace));
         Ok::<_, String>(Converter::new(decl, &tokens).top_level(&root))
     };
     let has_body = |declared: &Declared| matches!(declared, Declared::Function(function) if function.body.is_some());

@@ -118,6 +118,14 @@ fn only_what_depends_on_an_edit_is_lowered_again() {
 }
 
 #[test]
+fn a_body_that_reads_as_another_function_keeps_its_kernel_and_launch() {
+    let text = "__global__ void k(int n) { { { f() { int a, } } } = ; }\nvoid run() { k<<<1, 32>>>(1); }";
+    let open = unit(text);
+    assert_eq!(open.kernels().iter().map(|kernel| &*kernel.name).collect::<Vec<_>>(), ["k"]);
+    assert_eq!(open.host_entries()[0].kernels.len(), 1);
+}
+
+#[test]
 fn an_edit_of_a_header_reaches_the_unit() {
     let header = source("shape.h", "constexpr int kSide = 4;");
     let main = source("main.cu", "#include \"shape.h\"\n__global__ void k(int* p) { p[kSide] = 0; }");
