@@ -79,7 +79,8 @@ impl Pad {
                 Type::Array(Arc::new(self.ty(row)), *length)
             }
             Type::Array(element, Some(length)) => {
-                Type::Array(element.clone(), Some(length + self.padding * self.pitch.map_or(1, |pitch| length / pitch)))
+                let added = self.padding.saturating_mul(self.pitch.map_or(1, |pitch| length / pitch));
+                Type::Array(element.clone(), Some(length.saturating_add(added)))
             }
             other => other.clone(),
         }
