@@ -45,8 +45,8 @@ fn mebibytes(process: u32, field: &str) -> Option<f64> {
     Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
 }
 
-/// The median time to open and peak memory, over a few servers, and a keystroke's median and p95 in the last of them.
-fn type_in<'a>(start: impl Fn() -> Editor<'a>, keys: &str) -> [f64; 4] {
+/// The median time to open and peak memory, over a few servers, and a keystroke's median and p95 in one more.
+fn type_in<'a>(start: impl Fn() -> Editor<'a>) -> [f64; 4] {
     let open = || {
         let mut editor = start();
         let time = milliseconds(|| {
@@ -64,7 +64,7 @@ fn type_in<'a>(start: impl Fn() -> Editor<'a>, keys: &str) -> [f64; 4] {
             editor.diagnostics(NAME);
         })
     };
-    let mut times: Vec<_> = keys.char_indices().map(press).collect();
+    let mut times: Vec<_> = sources::TYPED.char_indices().map(press).collect();
     [
         percentile(&mut opens, 0.5),
         percentile(&mut peaks, 0.5),
@@ -86,7 +86,7 @@ fn type_in_clangd(project: &Project) -> Option<[f64; 4]> {
         let mut command = Command::new(&clangd);
         Editor::start_server(project, command.arg("--background-index=false").stderr(Stdio::null()), json!({}))
     };
-    Some(type_in(start, sources::TYPED))
+    Some(type_in(start))
 }
 
 fn typing() {
@@ -96,7 +96,7 @@ fn typing() {
     let ratio = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|index| a[index] / b[index]);
     println!("{:<28}{:>12}{:>12}{:>12}{:>12}", "", "open, ms", "MiB", "median, ms", "p95, ms");
     let projects = [500, 5000].map(|lines| Project::new(&[(NAME, &sources::file(lines, 0))]));
-    let [small, large] = projects.each_ref().map(|project| type_in(|| Editor::start(project), sources::TYPED));
+    let [small, large] = projects.each_ref().map(|project| type_in(|| Editor::start(project)));
     row("warplens, 500 lines", small);
     row("warplens, 5,000 lines", large);
     row("  5,000 over 500", ratio(large, small));

@@ -18,6 +18,12 @@ pub struct HostFunction {
     pub class: Option<Sym>,
 }
 
+impl HostFunction {
+    pub fn cache_key(&self, index: &Index) -> (u64, Sym) {
+        (self.decl.id, index.decls[self.position].namespace)
+    }
+}
+
 #[derive(Default)]
 pub struct Reach {
     /// The names of such functions, and of the classes whose operators or constructors are such.

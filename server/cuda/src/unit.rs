@@ -115,8 +115,8 @@ impl Unit {
     pub fn chores(&self) -> [Vec<Chore<'_>>; 2] {
         let kernels = self.kernel_declarations().filter(|indexed| !self.definitions.contains(&indexed.cache_key()));
         let uncalled = self.reach.functions.iter().filter(|(_, called)| !called).map(|(function, _)| function);
-        let hosts =
-            uncalled.filter(|host| !self.is_unused_library_code(host) && !self.entries.contains(&self.key(host)));
+        let hosts = uncalled
+            .filter(|host| !self.is_unused_library_code(host) && !self.entries.contains(&host.cache_key(&self.index)));
         [kernels.map(Root::Kernel).map(Chore).collect(), hosts.map(Root::Host).map(Chore).collect()]
     }
 
@@ -182,14 +182,10 @@ impl Unit {
         indexed.file != 0 && (indexed.decl.is_template || function.decl.is_template)
     }
 
-    fn key(&self, function: &HostFunction) -> (u64, Sym) {
-        (function.decl.id, self.index.decls[function.position].namespace)
-    }
-
     fn lower_entry(&self, function: &HostFunction) -> Arc<LoweredEntry> {
-        self.entries.get_or(self.key(function), || {
+        self.entries.get_or(function.cache_key(&self.index), || {
             let mut lowerer = self.lowerer(Mode::Host);
-            (Arc::new(lowerer.host_entry(&self.index.decls[function.position], function)), lowerer.dependencies)
+            (Arc::new(lowerer.host_entry(function)), lowerer.dependencies)
         })
     }
 
@@ -204,8 +200,9 @@ impl Unit {
     pub fn take_program(&self, entry: &HostEntry) -> Option<Arc<Program>> {
         let take = |entry: &HostEntry| entry.program.lock().unwrap_or_else(PoisonError::into_inner).take();
         take(entry).or_else(|| {
-            let (function, _) = self.reach.functions.iter().find(|(function, _)| self.key(function) == entry.key)?;
-            take(&*self.lowerer(Mode::Host).host_entry(&self.index.decls[function.position], function).entry?)
+            let (function, _) =
+                self.reach.functions.iter().find(|(function, _)| function.cache_key(&self.index) == entry.key)?;
+            take(&*self.lowerer(Mode::Host).host_entry(function).entry?)
         })
     }
 

@@ -96,7 +96,7 @@ pub struct LaunchSite {
     pub site: Site,
     /// The main file of the unit that it was found in.
     pub unit: Arc<Path>,
-    /// The same line makes further launches, which a limit kept from being followed.
+    /// A limit may have kept further launches of its host function from being followed.
     pub(crate) is_sample: bool,
     pub(crate) places: Arc<dyn Places>,
 }

@@ -47,7 +47,7 @@ pub struct HostEntry {
     pub thinned: Vec<Thinned>,
     /// The first code in it that passes a limit, and so may hide launches.
     pub passed_limit: Option<Skipped>,
-    /// The function's declaration and namespace.
+    /// Its [`HostFunction::cache_key`].
     pub(crate) key: (u64, Sym),
     /// It is absent once it has been taken.
     pub(crate) program: Mutex<Option<Arc<Program>>>,
@@ -202,7 +202,8 @@ impl Lowerer<'_> {
         Some(LaunchBounds { max_threads: bound(0)?, min_blocks: bound(1) })
     }
 
-    pub fn host_entry(&mut self, indexed: &Indexed, function: &HostFunction) -> LoweredEntry {
+    pub fn host_entry(&mut self, function: &HostFunction) -> LoweredEntry {
+        let indexed = &self.world.index.decls[function.position];
         self.dependencies.extend(indexed.keys());
         let lowered = self.entry_function(indexed, function).and_then(|chosen| {
             self.guessed |= chosen.guessed;
@@ -217,7 +218,7 @@ impl Lowerer<'_> {
         kernels.retain(|instance| survey.kernels.contains(&instance.reference().key));
         let entry = HostEntry {
             span: self.functions[entry.0 as usize].span,
-            key: (function.decl.id, indexed.namespace),
+            key: function.cache_key(self.world.index),
             thinned: std::mem::take(&mut self.memo.thinned),
             passed_limit: survey.skipped.into_iter().find(Skipped::is_limit),
             program: Mutex::new(Some(Arc::new(self.program(entry, &survey.live)))),

@@ -147,7 +147,7 @@ pub(crate) struct Call {
     pub shape: Shape,
     /// It stands in a template that nothing instantiates, or has arguments that are guesses.
     pub guessed: bool,
-    /// The same line makes further launches, which a limit kept from being followed.
+    /// A limit may have kept further launches of its host function from being followed.
     pub is_sample: bool,
 }
 

@@ -1,5 +1,6 @@
 //! Bytes to text, and back in the encoding that they came in.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -66,12 +67,19 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let guess = detector.guess(None, Utf8Detection::Deny);
-    let joins_pairs =
-        |one: &&'static Encoding| !has_ascii_second_byte(one.decode_without_bom_handling(bytes).0.as_bytes());
-    let wide = [SHIFT_JIS, GBK].into_iter().filter(|_| guess.is_single_byte() && has_ascii_second_byte(bytes));
-    let is_lossless = |one: &&'static Encoding| *one.encode(&one.decode_without_bom_handling(bytes).0).0 == *bytes;
+    if guess.is_single_byte() && has_ascii_second_byte(bytes) {
+        let joins_pairs = |text: Cow<'_, str>| !has_ascii_second_byte(text.as_bytes());
+        if let Some(wide) = [SHIFT_JIS, GBK].into_iter().find(|wide| lossless(wide, bytes).is_some_and(joins_pairs)) {
+            return wide;
+        }
+    }
     // Windows-1252 gives every byte back, so a fix loses nothing even where the guess would.
-    wide.filter(joins_pairs).chain([guess]).find(is_lossless).unwrap_or(WINDOWS_1252)
+    if lossless(guess, bytes).is_some() { guess } else { WINDOWS_1252 }
+}
+
+/// The text, if writing it gives the same bytes again.
+fn lossless<'a>(encoding: &'static Encoding, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
+    Some(encoding.decode_without_bom_handling(bytes).0).filter(|text| *encoding.encode(text).0 == *bytes)
 }
 
 /// A few characters are too little for the detector. Read byte by byte, `// 表` ends in a backslash that swallows the next

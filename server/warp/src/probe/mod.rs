@@ -96,6 +96,7 @@ impl<'a> Prober<'a> {
 
     /// How many distinct values the threads whose bits are set have.
     fn distinct(&self, values: &lanes::Lanes, masks: &[u64]) -> usize {
+        // Nearly always all threads take part, and writing them out at once is quicker than walking `active`.
         let (mut all, width) = (self.lanes.block.values(values), self.warp_size());
         let mut threads = masks.iter().flat_map(|mask| (0..width).map(move |lane| mask >> lane & 1 == 1));
         if masks.iter().map(|mask| mask.count_ones() as usize).sum::<usize>() < all.len() {

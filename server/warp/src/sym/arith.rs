@@ -87,6 +87,7 @@ impl Arena {
         if a == Sym::ZERO && factor == 1 {
             return b;
         }
+        // This is the commonest operation, so it spares the two copies that `terms` would make.
         let (mut constant, mut terms) = (0i64, SmallVec::<[(Sym, i64); 16]>::new());
         for (side, by) in [(a, 1), (b, factor)] {
             match self.node(side) {

@@ -18,7 +18,8 @@ const NOT_APPLICABLE: &str = "the blocks cannot be cut differently";
 pub(super) fn edit(subject: &Subject, launch: &LaunchText, other: Axis) -> Result<Edit> {
     let ratio_of = |run: &Run| {
         let block = run.shape.known_block()?;
-        block[0].checked_rem(block[other as usize]).filter(|&rest| rest == 0).map(|_| block[0] / block[other as usize])
+        let side = block[other as usize];
+        (block[0].checked_rem(side)? == 0).then(|| block[0] / side)
     };
     let ratio = ratio_of(&launch.runs[0])
         .filter(|&ratio| ratio > 1 && launch.runs.iter().all(|run| ratio_of(run) == Some(ratio)));
