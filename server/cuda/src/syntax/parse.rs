@@ -249,6 +249,14 @@ impl Copier<'_> {
         let mut covered = first;
         if depth >= limits::TREE_DEPTH {
             copy.kind = TOO_DEEP;
+        } else if last == first + 2 && kind == "number_literal" {
+            // The parser was shown `a.b` as one number.
+            copy.kind = "field_expression";
+            copy.children = vec![
+                self.leaf("identifier", "argument", first),
+                self.leaf("", "operator", first + 1),
+                self.leaf("field_identifier", "field", last),
+            ];
         } else if cursor.goto_first_child() {
             let has_operator =
                 kind.ends_with("_expression") && !matches!(kind, "parenthesized_expression" | "cast_expression");
@@ -272,6 +280,11 @@ impl Copier<'_> {
         }
         copy.cover(self.tokens.get(covered..=last).unwrap_or_default());
         copy
+    }
+
+    fn leaf(&self, kind: &'static str, field: &'static str, index: usize) -> Node {
+        let Tok { start, end, .. } = self.tokens[index];
+        Node { kind, field, first: index, last: index, start, end, has_error: false, children: Vec::new() }
     }
 
     fn is_error(&self, node: &tree_sitter::Node<'_>, kind: &str) -> bool {

@@ -4,6 +4,9 @@
 //! `dim3 grid(a, b);` for a prototype, with no error. The text is only ever read for its shape, since each node leads
 //! back to the real tokens. So a comparison can be written `<=`, and a `!` that leads back to no `!` can force an
 //! expression. Names and literals are all spelt alike, which hides those that the grammar treats as special.
+//!
+//! The parser's time goes by the tokens it is shown and the readings it keeps open, and a number has one reading. So
+//! `a.b` is written as one number, and so is a name that can only be an array.
 
 use rustc_hash::FxHashSet;
 
@@ -33,6 +36,13 @@ impl Rendered {
         self.text.push(' ');
         self.tokens.resize(self.text.len(), token as u32);
     }
+
+    /// One number, whose first digit leads back to the object and whose last to the member.
+    fn write_member(&mut self, object: usize) {
+        self.text.push('0');
+        self.tokens.push(object as u32);
+        self.write("0", object + 2);
+    }
 }
 
 struct Renderer {
@@ -57,7 +67,8 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
     out.write(before, 0);
     let (mut braces, mut parentheses, mut wrapped) = (i32::from(context == Context::Arguments), 0, Vec::new());
     let mut statement_end = None;
-    for (index, (token, &origin)) in renderer.tokens.iter().zip(&shown).enumerate() {
+    let mut rest = renderer.tokens.iter().zip(&shown).enumerate();
+    while let Some((index, (token, &origin))) = rest.next() {
         let next = text_at(&renderer.tokens, index + 1);
         statement_end = statement_end.or_else(|| renderer.unfinished_macro(index).filter(|_| braces > 0));
         match token.text() {
@@ -83,6 +94,11 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
                 out.write("(", origin);
                 out.write("!", shown[index + 1]);
             }
+            _ if next == "." && renderer.reads_member(index) && shown[index + 2] == origin + 2 => {
+                out.write_member(origin);
+                rest.nth(1);
+            }
+            _ if next == "[" && renderer.starts_with_array(index) => out.write("0", origin),
             _ => out.write(spelling(token), origin),
         }
         braces += i32::from(token.is("{")) - i32::from(token.is("}"));
@@ -168,6 +184,30 @@ impl Renderer {
             return is_logic || after != "(" || matches!(name.text(), "x" | "y" | "z" | "w");
         }
         is_logic && after != "::" && name.end != self.tokens[index].start && !name.from_macro
+    }
+
+    /// Whether the `a.b` here is a whole operand, and is not assigned to as a number could not be.
+    fn reads_member(&self, object: usize) -> bool {
+        let Some([previous, name, _, member, after]) =
+            self.tokens.get(object.wrapping_sub(1)..).and_then(<[Tok]>::first_chunk)
+        else {
+            return false;
+        };
+        let ends = match after.text() {
+            "<" => self.is_comparison(object + 3),
+            "==" | "!=" | "<=" | ">=" => true,
+            "::" | "{" => false,
+            other => after.kind == TokenKind::Punctuation && !other.ends_with('='),
+        };
+        let starts = previous.kind == TokenKind::Punctuation && !matches!(previous.text(), "." | "->" | "::");
+        starts && ends && name.is_name() && member.is_name()
+    }
+
+    /// Whether a statement starts with this name and a subscript, as no declaration does.
+    fn starts_with_array(&self, name: usize) -> bool {
+        matches!(self.before(name, 1), ";" | "{")
+            && self.tokens[name].is_name()
+            && !matches!(text_at(&self.tokens, name + 2), "[" | "]")
     }
 
     /// The `)` of `CHECK(x)`, if that has its line to itself and no `;`.

@@ -60,6 +60,16 @@ fn calls_are_not_declarations() {
 }
 
 #[test]
+fn a_member_is_read_alike_wherever_it_stands() {
+    let types = "struct In { int x, y; }; struct S { int k; In in; int row[2]; \
+                 template <int N> __device__ int get() { return N; } };";
+    let check = |body: &str, expected: &[&str]| check_body(types, &format!("S s; {body}"), expected);
+    check("s.k = n; s.k <<= 1; p[s.k] = -s.in.y + (s.k) - 1;", &["s.0 = n", "*(p + s.0 x4) = ((-s.4.4 + s.0) - 1)"]);
+    check("s.in.x = s.row[1]; s.row[0] = s.get<3>();", &["s.4.0 = s.12[1]", "s.12[0] = get"]);
+    check("S* q = &s; p[0] = q->in.y; p[1] = sizeof(s.in) * (int)s.k;", &["= *q.4.4", "(8 * u64(s.0))"]);
+}
+
+#[test]
 fn a_pragma_stays_with_its_loop() {
     let body = "for (int r = 0; r < 4; ++r)\n#pragma unroll 2 * N\nfor (int c = 0; c < 4; ++c) a[r] = c;\n_Pragma(\"unroll\") while (n) --n;";
     check_body("#define N 2", body, &["r := (_ + 1)) By(4) for (i32 c", "Fully for (bool(n); )"]);
