@@ -33,6 +33,7 @@ pub struct Prober<'a> {
     /// For each opaque value seen, the most distinct values that a typical warp has of it.
     spreads: FxHashMap<Sym, usize>,
     tallies: FxHashMap<cost::Plan, (Rc<[cost::Totals]>, bool)>,
+    costs: cost::CostTable,
     /// What each condition seen does to a warp.
     effects: FxHashMap<Sym, guards::Effect>,
     /// For each global buffer, loaded or stored, the bytes that the block uses in one round.
@@ -54,6 +55,7 @@ impl<'a> Prober<'a> {
             lanes,
             spreads: FxHashMap::default(),
             tallies: FxHashMap::default(),
+            costs: cost::CostTable::default(),
             effects: FxHashMap::default(),
             records: FxHashMap::default(),
             budget: MAX_LANES,

@@ -10,7 +10,7 @@ mod tally;
 use warplens_ir::Name;
 
 pub(super) use plan::Plan;
-pub(super) use tally::Totals;
+pub(super) use tally::{CostTable, Totals};
 
 use super::Prober;
 use super::guards::Effect;

@@ -70,7 +70,7 @@ impl Prober<'_> {
             picture: Vec::new(),
             picture_rank: (0.0, 0),
         };
-        let mut table = CostTable::default();
+        let mut table = std::mem::take(&mut self.costs);
         for point in points {
             self.lanes.set(scenario, point);
             let (masks, shape) = (self.masks(plan.conditions.iter().copied()), self.eval(plan.shape));
@@ -87,6 +87,7 @@ impl Prober<'_> {
             let likely: Vec<i64> = likely.iter().map(shift_at).collect();
             self.add_point(plan, &masks, &shape, (fixed, &likely), &mut table, &mut totals);
         }
+        self.costs = table;
         totals
     }
 
@@ -149,10 +150,21 @@ pub(super) fn widen(range: &mut [f64; 2], value: f64) {
     *range = [range[0].min(value), range[1].max(value)];
 }
 
-/// The costs of the lane patterns seen lately. Most warps of a block repeat one or two.
+/// The costs of the lane patterns seen lately. Most warps, and most accesses of a kernel, repeat a few.
 #[derive(Default)]
-struct CostTable {
-    entries: Vec<(Vec<i64>, u64, PatternCosts)>,
+pub(crate) struct CostTable {
+    entries: Vec<(Vec<i64>, Request, PatternCosts)>,
+}
+
+/// All that a cost depends on but the addresses.
+#[derive(PartialEq)]
+struct Request {
+    mask: u64,
+    space: Space,
+    is_store: bool,
+    bytes: u32,
+    pieces: i64,
+    period: i64,
 }
 
 /// The cost at each aligned shift within the period, and the ideal.
@@ -161,7 +173,9 @@ type PatternCosts = (Vec<f64>, f64);
 impl CostTable {
     /// The index of the pattern's entry.
     fn find(&mut self, prober: &Prober, plan: &Plan, addresses: &[i64], mask: u64) -> usize {
-        if let Some(at) = self.entries.iter().rposition(|entry| entry.1 == mask && entry.0 == addresses) {
+        let Plan { space, is_store, bytes, pieces, period, .. } = *plan;
+        let request = Request { mask, space, is_store, bytes, pieces, period };
+        if let Some(at) = self.entries.iter().rposition(|entry| entry.1 == request && entry.0 == addresses) {
             return at;
         }
         let unit = i64::from(plan.bytes).min(plan.period);
@@ -186,7 +200,7 @@ impl CostTable {
         }
         self.entries.push((
             addresses.to_vec(),
-            mask,
+            request,
             ((0..single.len()).map(over_pieces).collect(), single[0].ideal.into()),
         ));
         self.entries.len() - 1
