@@ -70,8 +70,8 @@ impl Prober<'_> {
         let (origin, _) = self.first_round(access.offset, &loops);
         let relative = |(offset, size, loops): (Sym, i64, Vec<u32>)| {
             let (first, repeats) = self.first_round(offset, &loops);
-            let gap = self.trace.arena.sub(first, origin);
-            Some((self.trace.arena.as_int(gap).filter(|gap| gap.unsigned_abs() < 1 << 30)?, size, repeats))
+            let gap = self.trace.arena.distance(first, origin);
+            Some((gap.filter(|gap| gap.unsigned_abs() < 1 << 30)?, size, repeats))
         };
         others.into_iter().filter_map(relative).collect()
     }

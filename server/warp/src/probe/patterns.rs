@@ -112,19 +112,19 @@ impl Prober<'_> {
     }
 
     /// Whether some store combines, by an associative operation, an element of its own array at such a distance.
-    fn combines(&mut self, seen: &[Seen], distance: impl Fn(i64) -> bool) -> bool {
-        let arena = &mut self.trace.arena;
+    fn combines(&self, seen: &[Seen], distance: impl Fn(i64) -> bool) -> bool {
+        let arena = &self.trace.arena;
         seen.iter().filter(|one| one.access.kind == AccessKind::Store).any(|store| {
             seen.iter()
                 .filter(|load| load.access.kind == AccessKind::Load && load.access.buffer == store.access.buffer)
+                .filter(|load| arena.distance(load.access.offset, store.access.offset).is_some_and(&distance))
                 .any(|load| {
-                    let gap = arena.sub(load.access.offset, store.access.offset);
                     let cooperative = store.space == Space::Shared || arena.has(store.shift, Deps::COUNTER);
                     let combined = is_reduction_of(arena, store.access.value, load.access.value)
                         || store.space == Space::Shared
                             && arena.mentions(store.access.value, load.access.value)
                             && store.access.value != load.access.value;
-                    cooperative && arena.as_int(gap).is_some_and(&distance) && combined
+                    cooperative && combined
                 })
         })
     }
@@ -157,8 +157,8 @@ impl Prober<'_> {
             let slides = loops.iter().any(|&id| {
                 arena.linear_in(a.shift, self.trace.loops[id as usize].counter).map(|line| line.0) == a.slopes[0]
             });
-            let near = |b: &&&Seen| {
-                let gap = arena.sub(b.access.offset, a.access.offset);
+            let near = |b: &&Seen| {
+                let gap = arena.distance(b.access.offset, a.access.offset);
                 let halves = a.space == Space::Shared
                     && seen.iter().any(|store| {
                         store.access.kind == AccessKind::Store
@@ -167,9 +167,9 @@ impl Prober<'_> {
                     });
                 b.access.buffer == a.access.buffer
                     && !halves
-                    && arena.as_int(gap).is_some_and(|gap| (1..=4 * a.access.size() as i64).contains(&gap))
+                    && gap.is_some_and(|gap| (1..=4 * a.access.size() as i64).contains(&gap))
             };
-            slides || loads.iter().filter(near).count() > 0
+            slides || loads.iter().any(near)
         })
     }
 

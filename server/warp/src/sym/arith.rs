@@ -68,6 +68,17 @@ impl Arena {
         self.add_scaled(a, b, -1)
     }
 
+    /// `a - b`, if that is a constant. Unlike [`Arena::sub`], it makes no new value.
+    pub fn distance(&self, a: Sym, b: Sym) -> Option<i64> {
+        let alone = [[(a, 1)], [(b, 1)]];
+        let [a, b] = alone.each_ref().map(|alone| match self.node(alone[0].0) {
+            Node::Const(value) => (*value, &[][..]),
+            Node::Sum(constant, terms) => (*constant, &terms[..]),
+            _ => (0, &alone[..]),
+        });
+        (a.1 == b.1).then(|| a.0.wrapping_sub(b.0))
+    }
+
     pub fn scale(&mut self, a: Sym, factor: i64) -> Sym {
         self.add_scaled(Sym::ZERO, a, factor)
     }
