@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# run.sh preprocessor|lowering|engine|ptx [SECONDS [SEED_FOLDER...]]: fuzzes one target. Needs `cargo install cargo-fuzz`,
-# and nvcc for the seeds of `ptx`.
+# run.sh preprocessor|lowering|engine|ptx [SECONDS [SEED_FOLDER...]]: fuzzes one target.
+# Needs `cargo install --locked cargo-fuzz`, and nvcc for the seeds of `ptx`.
 # An input that crashes or hangs is left in fuzz/artifacts/; cut it down and keep it in tests/crashes/.
 set -euo pipefail
 
