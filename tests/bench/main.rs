@@ -1,7 +1,8 @@
 //! Measures warplens beside clangd and nvcc, where those are on PATH. Memory is read from /proc, so on Linux only.
 //!
-//! `cargo bench -p warplens [-- typing|memory|check|folder|indexing]`
+//! `cargo bench -p warplens [-- typing|memory|check|folder|indexing|real]`
 
+mod real;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
@@ -18,8 +19,14 @@ const REPEATS: usize = 5;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 5] =
-        [("typing", typing), ("memory", memory), ("check", check), ("folder", folder), ("indexing", indexing)];
+    let all: [(&str, fn()); 6] = [
+        ("typing", typing),
+        ("memory", memory),
+        ("check", check),
+        ("folder", folder),
+        ("indexing", indexing),
+        ("real", real::measure),
+    ];
     for (name, measure) in all.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
     {
         println!("\n{name}");
@@ -45,6 +52,17 @@ fn mebibytes(process: u32, field: &str) -> Option<f64> {
     Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
 }
 
+/// The time from each key to its diagnostics.
+fn press_keys(editor: &mut Editor<'_>, name: &str, cursor: usize, keys: &str) -> Vec<f64> {
+    let press = |(offset, key): (usize, char)| {
+        milliseconds(|| {
+            editor.edit(name, cursor + offset..cursor + offset, &key.to_string());
+            editor.diagnostics(name);
+        })
+    };
+    keys.char_indices().map(press).collect()
+}
+
 /// The median time to open and peak memory, over a few servers, and a keystroke's median and p95 in one more.
 fn type_in<'a>(start: impl Fn() -> Editor<'a>) -> [f64; 4] {
     let open = || {
@@ -58,13 +76,7 @@ fn type_in<'a>(start: impl Fn() -> Editor<'a>) -> [f64; 4] {
     let (mut opens, mut peaks): (Vec<_>, Vec<_>) = (0..REPEATS).map(|_| open()).map(|ran| (ran.0, ran.1)).unzip();
     let mut editor = open().2;
     let cursor = sources::cursor(editor.text(NAME));
-    let press = |(offset, key): (usize, char)| {
-        milliseconds(|| {
-            editor.edit(NAME, cursor + offset..cursor + offset, &key.to_string());
-            editor.diagnostics(NAME);
-        })
-    };
-    let mut times: Vec<_> = sources::TYPED.char_indices().map(press).collect();
+    let mut times = press_keys(&mut editor, NAME, cursor, sources::TYPED);
     [
         percentile(&mut opens, 0.5),
         percentile(&mut peaks, 0.5),

@@ -77,16 +77,25 @@ pub fn workspace(files: usize) -> Project {
     project
 }
 
-/// One workspace that holds a folder several times over.
-pub fn copies(folder: &Path, count: usize) -> Project {
-    let (project, mut pending) = (Project::new(&[]), vec![folder.to_owned()]);
+/// The names of the files under a folder, relative to it.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let (mut names, mut pending) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
         if path.is_file() {
-            let (name, bytes) = (path.strip_prefix(folder).unwrap().display(), std::fs::read(&path).unwrap());
-            (0..count).for_each(|copy| project.write(&format!("copy{copy}/{name}"), &bytes));
+            names.push(path.strip_prefix(folder).unwrap().display().to_string());
         } else if path.is_dir() && !path.is_symlink() && !path.ends_with(".git") {
             pending.extend(std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
         }
+    }
+    names
+}
+
+/// One workspace that holds a folder several times over.
+pub fn copies(folder: &Path, count: usize) -> Project {
+    let project = Project::new(&[]);
+    for name in files_in(folder) {
+        let bytes = std::fs::read(folder.join(&name)).unwrap();
+        (0..count).for_each(|copy| project.write(&format!("copy{copy}/{name}"), &bytes));
     }
     project
 }
