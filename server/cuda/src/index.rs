@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 use warplens_base::Anchor;
 
 use crate::limits;
-use crate::preprocess::{self, Macros, Output, Problem};
+use crate::preprocess::{self, Macros, Placed, Problem};
+use crate::reach::may_hold_host_code;
 use crate::source::Source;
 use crate::symbol::{Sym, sym};
 use crate::syntax::ast::Declared;
@@ -24,6 +25,8 @@ pub fn body_key(name: Sym) -> Key {
 #[derive(Clone)]
 pub struct Indexed {
     pub decl: Arc<Decl>,
+    /// The declaration's. With it here, a cached result is found without fetching the declaration from memory.
+    id: u64,
     pub namespace: Sym,
     /// The class of a member that is defined outside it.
     pub class: Option<Sym>,
@@ -38,15 +41,19 @@ impl Indexed {
     }
 
     pub fn cache_key(&self) -> (u64, Sym) {
-        (self.decl.id, self.namespace)
+        (self.id, self.namespace)
     }
 
     fn identity(&self) -> (u64, Sym, Option<Sym>, bool) {
-        (self.decl.id, self.namespace, self.class, self.in_anonymous_namespace)
+        (self.id, self.namespace, self.class, self.in_anonymous_namespace)
     }
 
     fn interface(&self) -> (u64, Option<Sym>, bool, usize) {
         (self.decl.interface, self.class, self.in_anonymous_namespace, self.file)
+    }
+
+    fn has_same_interface(&self, old: &Indexed) -> bool {
+        self.interface() == old.interface() && (self.id == old.id || self.heads().eq(old.heads()))
     }
 
     /// How its functions' heads were read. Where a head has a syntax error, that depends on the body too.
@@ -66,6 +73,27 @@ pub struct Index {
     pub kernels: Vec<u32>,
     names: FxHashMap<Key, SmallVec<[u32; 2]>>,
     namespaces: FxHashMap<Key, Sym>,
+    /// One for each expansion that it was made from.
+    items: Vec<IndexedItem>,
+    pub too_deep: Option<Problem>,
+}
+
+struct IndexedItem {
+    expansion: u64,
+    file: usize,
+    /// The place of its declaration, if it is one declaration and no more.
+    position: Option<usize>,
+}
+
+/// What an update did to the index.
+#[derive(Default)]
+pub struct Changes {
+    /// The keys that may mean something else now.
+    pub keys: FxHashSet<Key>,
+    /// Those of them under which more differs than the bodies of kernels.
+    pub interfaces: FxHashSet<Key>,
+    /// All declarations kept their places, and none that changed holds host code.
+    pub spares_host_code: bool,
 }
 
 /// The models of the toolkit's headers.
@@ -82,26 +110,28 @@ pub static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| {
         include_str!("prelude/torch.cuh"),
     );
     let source = Source::with_anchors("prelude".into(), text.into(), || Anchor::BUILT_IN);
-    let mut output = preprocess::run(&source, Macros::default(), &());
-    Prelude { index: Index::new(&mut output, &Index::default()), macros: output.macros }
+    let output = preprocess::run(&source, Macros::default(), &(), Vec::new());
+    Prelude { index: Index::new(&output.expansions, &Index::default()), macros: output.macros }
 });
 
 impl Index {
     /// `previous` spares work, and changes nothing.
-    pub fn new(output: &mut Output, previous: &Index) -> Index {
+    pub fn new(expansions: &[Placed], previous: &Index) -> Index {
         let mut index = Index::default();
         index.decls.reserve(previous.decls.len() + 1);
         index.names.reserve(previous.names.len() + 1);
         index.namespaces.reserve(previous.namespaces.len());
         let mut open: Vec<(Sym, bool)> = Vec::new();
-        for (file, expansion) in &output.expansions {
+        for Placed { file, expansion, id, .. } in expansions {
+            let position = matches!(expansion.events[..], [Event::Decl(_)]).then_some(index.decls.len());
+            index.items.push(IndexedItem { expansion: *id, file: *file, position });
             for event in &expansion.events {
                 let (namespace, in_anonymous_namespace) = open.last().copied().unwrap_or((sym!(""), false));
                 match event {
                     Event::Open { .. } if open.len() >= limits::NESTING => {
                         let message = format!("namespaces nest deeper than the limit of {}", limits::NESTING);
                         let span = warplens_base::Span::new(expansion.anchor, 0, 0);
-                        output.problems.extend((open.len() == limits::NESTING).then_some(Problem { span, message }));
+                        index.too_deep.get_or_insert(Problem { span, message });
                         open.push((namespace, in_anonymous_namespace));
                     }
                     Event::Open { names, anonymous } => {
@@ -118,6 +148,7 @@ impl Index {
                     Event::Decl(decl) => {
                         index.add(Indexed {
                             decl: decl.clone(),
+                            id: decl.id,
                             namespace,
                             class: None,
                             in_anonymous_namespace,
@@ -127,8 +158,52 @@ impl Index {
                 }
             }
         }
-        output.problems.dedup_by(|later, earlier| later.message == earlier.message);
         index
+    }
+
+    pub fn update(&mut self, expansions: &[Placed]) -> Changes {
+        match self.retyped(expansions) {
+            Some(retyped) => self.replace(&retyped, expansions),
+            None => self.rebuild(expansions),
+        }
+    }
+
+    /// Each changed item's number, place and new declaration, if all are filed as before. Most keystrokes do no more.
+    fn retyped<'a>(&self, expansions: &'a [Placed]) -> Option<Vec<(usize, usize, &'a Arc<Decl>)>> {
+        let pairs = (self.items.len() == expansions.len()).then(|| self.items.iter().zip(expansions).enumerate())?;
+        let changed = pairs.filter(|(_, (old, new))| (old.expansion, old.file) != (new.id, new.file));
+        changed
+            .map(|(item, (old, new))| {
+                let (position, [Event::Decl(decl)]) = (old.position?, &new.expansion.events[..]) else { return None };
+                let was = &self.decls[position].decl;
+                let is_filed_alike = (old.file, &was.names, &was.qualifiers, was.is_kernel())
+                    == (new.file, &decl.names, &decl.qualifiers, decl.is_kernel());
+                is_filed_alike.then_some((item, position, decl))
+            })
+            .collect()
+    }
+
+    fn replace(&mut self, retyped: &[(usize, usize, &Arc<Decl>)], expansions: &[Placed]) -> Changes {
+        let mut changes = Changes { spares_host_code: true, ..Changes::default() };
+        for &(item, position, decl) in retyped {
+            let old = &mut self.decls[position];
+            let new = Indexed { decl: decl.clone(), id: decl.id, ..*old };
+            changes.keys.extend(new.keys());
+            if !new.has_same_interface(old) {
+                changes.interfaces.extend(new.keys());
+            }
+            changes.spares_host_code &= !may_hold_host_code(&old.decl) && !may_hold_host_code(decl);
+            (*old, self.items[item].expansion) = (new, expansions[item].id);
+        }
+        changes
+    }
+
+    fn rebuild(&mut self, expansions: &[Placed]) -> Changes {
+        let new = Index::new(expansions, self);
+        let old = std::mem::replace(self, new);
+        let keys = self.changes_from(&old);
+        let interfaces = keys.iter().copied().filter(|&key| !self.has_same_interface(&old, key)).collect();
+        Changes { keys, interfaces, spares_host_code: false }
     }
 
     fn add(&mut self, mut indexed: Indexed) {
@@ -159,18 +234,15 @@ impl Index {
     }
 
     /// Whether only the bodies of kernels differ under a key.
-    pub fn has_same_interface(&self, old: &Index, key: Key) -> bool {
+    fn has_same_interface(&self, old: &Index, key: Key) -> bool {
         self.get(key).next().is_some()
             && self.namespace(key) == old.namespace(key)
-            && old.get(key).map(Indexed::interface).eq(self.get(key).map(Indexed::interface))
-            && old
-                .get(key)
-                .zip(self.get(key))
-                .all(|(old, new)| old.decl.id == new.decl.id || old.heads().eq(new.heads()))
+            && old.get(key).count() == self.get(key).count()
+            && old.get(key).zip(self.get(key)).all(|(old, new)| new.has_same_interface(old))
     }
 
     /// The keys that may mean something else than they did in `old`.
-    pub fn changes_from(&self, old: &Index) -> FxHashSet<Key> {
+    fn changes_from(&self, old: &Index) -> FxHashSet<Key> {
         let alike = |(left, right): &(&Indexed, &Indexed)| left.identity() == right.identity();
         let prefix = old.decls.iter().zip(&self.decls).take_while(alike).count();
         let (before, after) = (&old.decls[prefix..], &self.decls[prefix..]);

@@ -44,6 +44,10 @@ fn is_host(decl: &Decl) -> bool {
         && !decl.specifiers.has(Specifiers::GLOBAL)
 }
 
+pub fn may_hold_host_code(decl: &Decl) -> bool {
+    is_host(decl) || !decl.classes.is_empty()
+}
+
 /// The name that others reach it by. An operator goes by its class.
 fn own_name(decl: &Decl, class: Option<Sym>) -> Option<Sym> {
     decl.name().filter(|name| !name.starts_with("operator")).or(class)

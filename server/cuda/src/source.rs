@@ -59,12 +59,20 @@ impl Item {
     pub fn is_directive(&self) -> bool {
         self.directives.first().is_some_and(|(range, _)| range.start == 0)
     }
+
+    /// It is code, and holds no conditional and no definition of a macro.
+    fn is_plain(&self) -> bool {
+        !self.is_directive() && self.directives.iter().all(|(_, directive)| matches!(directive, Directive::Unroll(_)))
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub range: Range<usize>,
     pub item: Arc<Item>,
+    /// These two are the item's. With them here, a walk over all entries need not fetch each item from memory.
+    pub anchor: Anchor,
+    pub is_plain: bool,
     looked_ahead: bool,
 }
 
@@ -157,7 +165,7 @@ impl Source {
 
     /// Where an item starts in this version, if it is in it.
     pub fn offset_of(&self, anchor: Anchor) -> Option<usize> {
-        let all = || self.entries.iter().map(|entry| (entry.item.anchor, entry.range.start)).collect();
+        let all = || self.entries.iter().map(|entry| (entry.anchor, entry.range.start)).collect();
         self.offsets.get_or_init(all).get(&anchor).copied()
     }
 
@@ -165,7 +173,7 @@ impl Source {
     pub fn span_at(&self, offset: usize) -> Option<Span> {
         let entry = self.entries[..self.entries.partition_point(|entry| entry.range.start <= offset)].last()?;
         let within = (offset - entry.range.start) as u32;
-        (offset <= entry.range.end).then(|| Span::new(entry.item.anchor, within, within))
+        (offset <= entry.range.end).then(|| Span::new(entry.anchor, within, within))
     }
 
     pub fn annotations(&self) -> &[Annotation] {
@@ -199,7 +207,8 @@ const MARKER: &str = "warplens:";
 
 impl Entry {
     fn new(item: Arc<Item>, piece: Piece) -> Entry {
-        Entry { range: piece.range, item, looked_ahead: piece.looked_ahead }
+        let (anchor, is_plain) = (item.anchor, item.is_plain());
+        Entry { range: piece.range, item, anchor, is_plain, looked_ahead: piece.looked_ahead }
     }
 }
 

@@ -7,7 +7,7 @@ use warplens_base::{Anchor, Span};
 use warplens_ir::{Kernel, Name, Program};
 
 use crate::cache::Cache;
-use crate::index::{Index, Indexed, PRELUDE, body_key};
+use crate::index::{Changes, Index, Indexed, PRELUDE, body_key};
 use crate::lower::{HostEntry, Instance, KernelDefinition, LoweredEntry, Lowerer, Mode, World};
 use crate::preprocess::predefined::{self, Options, Target};
 use crate::preprocess::{self, Headers, Macros, Output, Problem};
@@ -73,19 +73,31 @@ impl Unit {
         let mut macros = std::mem::take(&mut self.output.macros);
         macros.clear();
         macros.extend(self.predefined.iter().map(|(name, definition)| (*name, definition.clone())));
-        let mut output = preprocess::run(&main, macros, headers);
-        let index = Index::new(&mut output, &self.index);
-        let reach = Reach::new(&index);
-        if !self.output.files.is_empty() {
-            let mut changed = index.changes_from(&self.index);
-            changed.extend(reach.names.symmetric_difference(&self.reach.names).map(|&name| reach::key(name)));
-            self.definitions.invalidate(&changed);
-            self.kernels.invalidate(&changed);
-            let bodies = changed.iter().map(|key| body_key(key.1));
-            let interfaces = changed.iter().copied().filter(|&key| !index.has_same_interface(&self.index, key));
-            self.entries.invalidate(&bodies.chain(interfaces).collect());
+        let is_first = self.output.files.is_empty();
+        self.output = preprocess::run(&main, macros, headers, std::mem::take(&mut self.output.expansions));
+        if is_first {
+            self.index = Index::new(&self.output.expansions, &self.index);
+            self.reach = Reach::new(&self.index);
+        } else {
+            let changes = self.index.update(&self.output.expansions);
+            self.follow(changes);
         }
-        (self.output, self.index, self.reach) = (output, index, reach);
+        self.output.problems.extend(self.index.too_deep.clone());
+    }
+
+    /// Drops what was worked out from the declarations that changed.
+    fn follow(&mut self, Changes { mut keys, mut interfaces, spares_host_code }: Changes) {
+        if !spares_host_code {
+            let old = std::mem::replace(&mut self.reach, Reach::new(&self.index));
+            for key in old.names.symmetric_difference(&self.reach.names).map(|&name| reach::key(name)) {
+                keys.insert(key);
+                interfaces.insert(key);
+            }
+        }
+        self.definitions.invalidate(&keys);
+        self.kernels.invalidate(&keys);
+        interfaces.extend(keys.iter().map(|key| body_key(key.1)));
+        self.entries.invalidate(&interfaces);
     }
 
     /// The main file first, then each header once.
@@ -218,10 +230,10 @@ impl Unit {
     /// The uses of macros in an item, outermost only, each with its arguments. Code from an argument has its own span
     /// inside the use; code from the macro's body has the span of the whole use.
     pub fn macro_uses(&self, anchor: Anchor) -> Vec<Span> {
-        let expansion = self.output.expansions.iter().find(|(_, expansion)| expansion.anchor == anchor);
+        let expansion = self.output.expansions.iter().find(|placed| placed.expansion.anchor == anchor);
         expansion
             .into_iter()
-            .flat_map(|(_, expansion)| expansion.uses.iter())
+            .flat_map(|placed| placed.expansion.uses.iter())
             .map(|used| Span::new(anchor, used.start, used.end))
             .collect()
     }

@@ -2,6 +2,7 @@
 
 mod condition;
 mod directive;
+mod earlier;
 mod expand;
 pub mod predefined;
 
@@ -15,12 +16,14 @@ use warplens_ir::Name;
 
 pub use self::directive::Directive;
 use self::directive::Macro;
+use self::earlier::Earlier;
+pub use self::earlier::Placed;
 pub use self::expand::Macros;
 use self::expand::{Expander, Trace};
 use crate::lexer::TokenKind;
 use crate::limits;
-use crate::source::{Item, Source};
-use crate::symbol::{Sym, sym};
+use crate::source::{Entry, Item, Source};
+use crate::symbol::{Sym, fingerprint, sym, unique};
 use crate::syntax::{self, Event};
 use crate::token::{self, Tok};
 
@@ -49,6 +52,7 @@ pub struct Problem {
 
 /// An item under one state of the macros.
 pub struct Expansion {
+    id: u64,
     path: Route,
     /// Each name in it, with the fingerprint of its macro after the item, or 0.
     names: Vec<(Sym, u64)>,
@@ -71,8 +75,8 @@ struct Route {
 #[derive(Default)]
 pub struct Output {
     pub files: Vec<Arc<Source>>,
-    /// In order, each with the index of its file.
-    pub expansions: Vec<(usize, Arc<Expansion>)>,
+    /// In order.
+    pub expansions: Vec<Placed>,
     pub missing: Vec<Name>,
     pub problems: Vec<Problem>,
     pub macros: Macros,
@@ -97,6 +101,9 @@ enum Guard {
 struct Walk<'a> {
     headers: &'a dyn Headers,
     out: Output,
+    earlier: Earlier,
+    /// A fingerprint of the definitions so far.
+    history: u64,
     indices: FxHashMap<std::ffi::OsString, usize>,
     guards: Vec<Guard>,
     including: Vec<usize>,
@@ -107,10 +114,12 @@ struct Walk<'a> {
 
 const KEPT_EXPANSIONS: usize = 6;
 
-pub fn run(main: &Arc<Source>, macros: Macros, headers: &dyn Headers) -> Output {
+/// `earlier` are the expansions of a run that started from the same macros. They spare work, and change nothing.
+pub fn run(main: &Arc<Source>, macros: Macros, headers: &dyn Headers, earlier: Vec<Placed>) -> Output {
     let out = Output { macros, expansions: Vec::with_capacity(main.entries.len()), ..Output::default() };
     let (indices, guards, including, arms) = Default::default();
-    let mut walk = Walk { headers, out, indices, guards, including, arms, items: 0, produced: 0 };
+    let earlier = Earlier::new(earlier);
+    let mut walk = Walk { headers, out, earlier, history: 0, indices, guards, including, arms, items: 0, produced: 0 };
     walk.file(main, Span::default());
     walk.out.missing.sort_unstable();
     walk.out.missing.dedup();
@@ -153,26 +162,36 @@ impl Walk<'_> {
     fn items(&mut self, source: &Source, file: usize) {
         let mut guard = source.entries.first().and_then(|entry| guard_name(&entry.item));
         for (position, entry) in source.entries.iter().enumerate() {
-            let whole = Span::new(entry.item.anchor, 0, entry.item.text.len() as u32);
+            let whole = Span::new(entry.anchor, 0, entry.range.len() as u32);
             self.items += 1;
             if self.items > limits::UNIT_ITEMS {
                 return self.report(whole, format!("the unit has more than the limit of {} items", limits::UNIT_ITEMS));
             }
-            let alternative = matches!(entry.item.directives.first(), Some((_, Directive::ElseIf(_))));
+            let alternative =
+                !entry.is_plain && matches!(entry.item.directives.first(), Some((_, Directive::ElseIf(_))));
             if position > 0 && self.arms.len() <= usize::from(alternative) {
                 guard = None;
             }
-            let after = &source.text()[entry.range.start..];
-            if entry.item.is_directive() {
-                self.top_level_directive(&entry.item.directives[0].1, after, whole, file);
-            } else if self.is_live() || !entry.item.directives.is_empty() {
-                let expansion = self.item(&entry.item, after);
-                self.out.expansions.push((file, expansion));
+            if !entry.is_plain && entry.item.is_directive() {
+                self.top_level_directive(&entry.item.directives[0].1, &source.text()[entry.range.start..], whole, file);
+            } else if self.is_live() || !entry.is_plain {
+                let placed = self.place(source, entry, file);
+                self.out.expansions.push(placed);
             }
         }
         if let (Some(name), Guard::None) = (guard, self.guards[file]) {
             self.guards[file] = Guard::Macro(name);
         }
+    }
+
+    fn place(&mut self, source: &Source, entry: &Entry, file: usize) -> Placed {
+        let key =
+            (entry.is_plain && self.produced <= limits::UNIT_MACRO_TOKENS).then_some((entry.anchor, self.history));
+        if let Some(placed) = key.and_then(|key| self.earlier.take(key, file)) {
+            self.produced += placed.produced;
+            return placed;
+        }
+        Placed::new(file, self.item(&entry.item, &source.text()[entry.range.start..]), key)
     }
 
     fn is_live(&self) -> bool {
@@ -204,7 +223,11 @@ impl Walk<'_> {
                 self.arms.push(arm);
             }
             Directive::End => drop(self.arms.pop()),
-            _ if self.is_live() => return redefine(&mut self.out.macros, directive),
+            _ if self.is_live() => {
+                let (name, old) = redefine(&mut self.out.macros, directive)?;
+                self.history = fingerprint((self.history, name, fingerprint_of(self.out.macros.get(&name))));
+                return Some((name, old));
+            }
             _ => {}
         }
         None
@@ -326,6 +349,7 @@ fn expand(item: &Item, path: Route, macros: &mut Macros) -> Expansion {
     Expander::new(macros, &mut trace).expand(&run, &mut tokens);
     let uses: Arc<[_]> = trace.uses.into();
     Expansion {
+        id: unique(),
         path,
         names: trace.names.iter().map(|name| (*name, fingerprint_of(macros.get(name)))).collect(),
         produced: trace.produced,

@@ -117,6 +117,57 @@ fn only_what_depends_on_an_edit_is_lowered_again() {
     assert_eq!(kept("1, 32>>>", "1, 64>>>"), [true, true, false]);
 }
 
+/// The edit changes what the unit gives, to what a fresh open gives.
+fn assert_follows(text: &str, old: &str, new: &str) {
+    let headers = Files(vec![source("twice.h", "__global__ void NAME(int* p) { p[SIDE] = 0; }")]);
+    let fresh = |text: &str| Unit::new(source("main.cu", text), &options(), &headers);
+    let (mut open, edited) = (fresh(text), text.replacen(old, new, 1));
+    let before = everything(&open);
+    open.update(open.files()[0].edited(edited.as_str().into()), &headers);
+    assert_ne!(everything(&open), before);
+    assert_eq!(everything(&open), everything(&fresh(&edited)));
+}
+
+#[test]
+fn an_untouched_item_follows_the_macros_and_conditions_above_it() {
+    let include = |name, side| format!("#define NAME {name}\n#define SIDE {side}\n#include \"twice.h\"\n");
+    assert_follows(&(include("a", 4) + &include("b", 8)), "SIDE 8", "SIDE 9");
+    assert_follows(&(include("a", 4) + &include("b", 8)), &include("a", 4), "");
+    let kernel = "__global__ void k(int* p) {\n#pragma unroll\nfor (int i = 0; i < 4; ++i) p[i * SIDE] = 0; }\n";
+    assert_follows(&format!("void f() {{\n#define SIDE 2\n}}\n{kernel}"), "SIDE 2", "SIDE 3");
+    assert_follows(&format!("#define SIDE 2\n#if 1\n{kernel}#endif\n"), "#if 1", "#if 0");
+    assert_follows(&format!("#define SIDE 2\n#if 0\n{kernel}#endif\n"), "#if 0", "#if 1");
+}
+
+#[test]
+fn a_function_that_keeps_its_name_may_gain_or_lose_a_launch() {
+    let text = "__global__ void k(int n) {}\nvoid step(int n) { k<<<1, n>>>(n); }\nvoid run() { step(64); }";
+    let idle = text.replace("k<<<1, n>>>(n);", "return;");
+    assert_follows(text, "k<<<1, n>>>(n);", "return;");
+    assert_follows(&idle, "return;", "k<<<1, n>>>(n);");
+    assert_follows(text, "__global__", "__device__");
+    let class = "__global__ void k() {}\nstruct Solver { void step() { return; } };";
+    assert_follows(class, "return;", "k<<<1, 32>>>();");
+}
+
+#[test]
+fn many_items_can_go_at_once() {
+    let kernels: Vec<_> = (0..40).map(|n| format!("__global__ void k{n}(int* p) {{ p[{n}] = 0; }}\n")).collect();
+    assert_follows(&kernels.concat(), &kernels[1..35].concat(), "");
+}
+
+#[test]
+fn a_passed_limit_is_still_reported_after_an_edit_elsewhere() {
+    on_large_stack(|| {
+        let deep = "namespace a {".repeat(warplens_cuda::limits::NESTING + 1);
+        let text = format!("__global__ void k(int* p) {{ p[0] = 1; }}\n{deep}");
+        let mut open = unit(&text);
+        let before = open.problems().to_vec();
+        open.update(open.files()[0].edited(text.replace("= 1", "= 2").into()), &());
+        assert_eq!((before.len(), open.problems()), (1, &before[..]));
+    });
+}
+
 #[test]
 fn a_body_that_reads_as_another_function_keeps_its_kernel_and_launch() {
     let text = "__global__ void k(int n) { { { f() { int a, } } } = ; }\nvoid run() { k<<<1, 32>>>(1); }";

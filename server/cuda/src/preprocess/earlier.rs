@@ -1,0 +1,49 @@
+//! The expansions of a unit's last update, which the next takes over without a look at their items.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use warplens_base::Anchor;
+
+use super::Expansion;
+
+/// After an edit that replaces more items than this in a row, the rest of the unit is looked up item by item.
+const LOOKAHEAD: usize = 16;
+
+/// An item, and a fingerprint of all the definitions before it. Equal keys have equal expansions.
+pub(super) type Key = (Anchor, u64);
+
+/// An expansion in its place in a unit.
+pub struct Placed {
+    /// The index of its file.
+    pub file: usize,
+    pub expansion: Arc<Expansion>,
+    /// These two are the expansion's. With them here, it need not be fetched from memory.
+    pub id: u64,
+    pub(super) produced: usize,
+    /// Absent if the item is not plain or passed a limit, and so must be walked each time.
+    key: Option<Key>,
+}
+
+impl Placed {
+    pub(super) fn new(file: usize, expansion: Arc<Expansion>, key: Option<Key>) -> Placed {
+        let key = key.filter(|_| expansion.overflow.is_none());
+        Placed { file, id: expansion.id, produced: expansion.produced, key, expansion }
+    }
+}
+
+/// Those that are not taken yet, in order.
+pub(super) struct Earlier(VecDeque<Placed>);
+
+impl Earlier {
+    pub fn new(mut expansions: Vec<Placed>) -> Earlier {
+        expansions.retain(|placed| placed.key.is_some());
+        Earlier(expansions.into())
+    }
+
+    pub fn take(&mut self, key: Key, file: usize) -> Option<Placed> {
+        let ahead = self.0.iter().take(LOOKAHEAD).position(|placed| placed.key == Some(key))?;
+        self.0.drain(..ahead);
+        Some(Placed { file, ..self.0.pop_front()? })
+    }
+}
