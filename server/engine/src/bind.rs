@@ -31,24 +31,23 @@ pub(crate) fn bind(units: &Units, request: &Request) -> (Vec<Bound>, Vec<Notice>
     let mut notices = Vec::new();
     let is_cold = units.all.iter().any(|loaded| loaded.is_new);
     let ties = ties(units, request);
-    let mut keep = |(site, result): (&Site, Result<Vec<Bound>, String>)| {
-        result.unwrap_or_else(|panic| {
-            notices.push(Notice::new(site.clone(), panic));
-            Vec::new()
-        })
-    };
     // One edit of a kernel with many variants has them all lowered again.
     let is_heavy = is_cold || ties.iter().any(|tie| tie.omitted > 0);
     let lower = |tie: &Tie| if request.progress.is_cancelled() { None } else { tie.lower(units) };
-    let lowered = threads::map(is_heavy, &ties, |tie| threads::contain(|| Vec::from_iter(lower(tie))));
-    let mut bound: Vec<_> = ties.iter().map(|tie| &tie.site).zip(lowered).flat_map(&mut keep).collect();
+    let lowered = threads::map(is_heavy, &ties, |tie| threads::contain(|| lower(tie)));
+    let mut bound = Vec::with_capacity(ties.len());
+    bound.extend(ties.iter().zip(lowered).filter_map(|(tie, result)| or_notice(result, &tie.site, &mut notices)));
 
     let idle = if request.progress.is_cancelled() { Vec::new() } else { unlaunched(units, &bound, request) };
     let defaults =
         threads::map(is_cold, &idle, |&(unit, definition)| threads::contain(|| with_defaults(units, unit, definition)));
     let sites = idle.iter().map(|&(unit, definition)| &units.all[unit].unit.definitions[definition].site);
-    bound.extend(sites.zip(defaults).flat_map(keep));
+    bound.extend(sites.zip(defaults).flat_map(|(site, result)| or_notice(result, site, &mut notices)));
     (bound, notices)
+}
+
+fn or_notice<T: Default>(result: Result<T, String>, site: &Site, notices: &mut Vec<Notice>) -> T {
+    result.map_err(|panic| notices.push(Notice::new(site.clone(), panic))).unwrap_or_default()
 }
 
 /// The definitions in the files asked for that no launch starts, by unit and number.

@@ -68,6 +68,9 @@ fn of_host_code(loaded: &Loaded, bound: &FxHashSet<*const Launch>) -> Vec<Diagno
 }
 
 fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
+    if let [only] = runs {
+        return of_one_run(only);
+    }
     let mut each: Vec<_> = runs.iter().map(of_one_run).collect();
     // Run-time conditions choose among these shapes, and may never choose one that has a defect or poor occupancy.
     let is_speculative =

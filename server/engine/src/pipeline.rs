@@ -146,16 +146,17 @@ fn execute(units: &Units, bound: Vec<Bound>, notices: &mut Vec<Notice>, progress
     let mut runs = Vec::with_capacity(bound.len());
     for (bound, cached) in bound.into_iter().zip(cached) {
         match cached.or_else(|| computed[&(bound.unit, bound.job.clone())].clone()) {
-            Some(Ok(outcome)) => runs.push(bound.into_run(units, outcome)),
+            Some(Ok(outcome)) => runs.push(Arc::new(bound.into_run(units, outcome))),
             Some(Err(panic)) => notices.push(Notice::new(bound.name, panic)),
             None => {}
         }
     }
     runs.sort_by(|a, b| (a.name.key(), &a.kernel.name).cmp(&(b.name.key(), &b.kernel.name)));
-    for kernel in runs.chunk_by_mut(|a, b| a.is_same_kernel(b)).filter(|runs| !runs.iter().all(Run::cannot_launch)) {
-        kernel.iter_mut().for_each(|run| run.is_stand_in = run.cannot_launch());
+    let has_choice = |runs: &&mut [Arc<Run>]| runs.len() > 1 && !runs.iter().all(|run| run.cannot_launch());
+    for kernel in runs.chunk_by_mut(|a, b| a.is_same_kernel(b)).filter(has_choice) {
+        kernel.iter_mut().filter_map(Arc::get_mut).for_each(|run| run.is_stand_in = run.cannot_launch());
     }
-    runs.into_iter().map(Arc::new).collect()
+    runs
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use warplens_ir::Name;
 
 use crate::analyzer::Call;
@@ -33,10 +34,15 @@ pub(crate) fn ties<'a>(units: &'a Units, request: &Request) -> Vec<Tie<'a>> {
     drop_vaguer(&mut ties, request.every_launch);
     ties.sort_by(|a, b| a.kernel().cmp(&b.kernel()));
     let allowance = if request.every_launch { ALLOWANCE_FOR_FIXES } else { 1 };
-    let choose = |ties: &[Tie<'a>]| {
-        spread(without_repeats(ties, units), units.all[ties[0].to].config.max_variants.saturating_mul(allowance))
-    };
-    ties.chunk_by(|a, b| a.kernel() == b.kernel()).flat_map(choose).collect()
+    let mut chosen = Vec::with_capacity(ties.len());
+    for ties in ties.chunk_by(|a, b| a.kernel() == b.kernel()) {
+        let most = units.all[ties[0].to].config.max_variants.saturating_mul(allowance);
+        match ties {
+            [only] => chosen.push(only.clone()),
+            _ => chosen.extend(spread(without_repeats(ties, units), most)),
+        }
+    }
+    chosen
 }
 
 impl<'a> Tie<'a> {
@@ -55,13 +61,13 @@ impl<'a> Tie<'a> {
 
 /// The launches that bear on the files asked for.
 fn all<'a>(units: &'a Units, request: &Request) -> Vec<Tie<'a>> {
-    let mut definers: FxHashMap<&Name, Vec<(usize, &Site)>> = FxHashMap::default();
+    let mut definers: FxHashMap<&Name, SmallVec<[(usize, &Site); 1]>> = FxHashMap::default();
     for (index, loaded) in units.all.iter().enumerate() {
         for kernel in &loaded.unit.definitions {
             definers.entry(&kernel.identity).or_default().push((index, &kernel.site));
         }
     }
-    let mut ties = Vec::new();
+    let mut ties = Vec::with_capacity(units.all.iter().map(|loaded| loaded.unit.calls.len()).sum());
     for (from, loaded) in units.all.iter().enumerate() {
         let is_asked = from < units.asked || uses_wanted_functions(units, loaded);
         for call in &loaded.unit.calls {
@@ -112,12 +118,9 @@ fn drop_vaguer(ties: &mut Vec<Tie>, keeps_real_ones: bool) {
 
 /// Each file that includes a header repeats its launches. A main file's copy is kept, since it has the real macros.
 fn without_repeats<'a>(ties: &[Tie<'a>], units: &Units) -> Vec<Tie<'a>> {
-    let mut ties = ties.to_vec();
-    if ties.len() > 1 {
-        let mut seen = FxHashSet::default();
-        ties.sort_by_key(|tie| is_header(&units.all[tie.from].path));
-        ties.retain(|tie| seen.insert((tie.place(), tie.instance(), &tie.call.shape, tie.call.launch.speculative)));
-    }
+    let (mut ties, mut seen) = (ties.to_vec(), FxHashSet::default());
+    ties.sort_by_key(|tie| is_header(&units.all[tie.from].path));
+    ties.retain(|tie| seen.insert((tie.place(), tie.instance(), &tie.call.shape, tie.call.launch.speculative)));
     ties
 }
 
