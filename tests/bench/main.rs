@@ -6,6 +6,7 @@ mod real;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod typing;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -20,7 +21,7 @@ const REPEATS: usize = 5;
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let all: [(&str, fn()); 6] = [
-        ("typing", typing),
+        ("typing", typing::measure),
         ("memory", memory),
         ("check", check),
         ("folder", folder),
@@ -61,61 +62,6 @@ fn press_keys(editor: &mut Editor<'_>, name: &str, cursor: usize, keys: &str) ->
         })
     };
     keys.char_indices().map(press).collect()
-}
-
-/// The median time to open and peak memory, over a few servers, and a keystroke's median and p95 in one more.
-fn type_in<'a>(start: impl Fn() -> Editor<'a>) -> [f64; 4] {
-    let open = || {
-        let mut editor = start();
-        let time = milliseconds(|| {
-            editor.open(NAME);
-            editor.diagnostics(NAME);
-        });
-        (time, mebibytes(editor.server.id(), "VmHWM").unwrap_or(f64::NAN), editor)
-    };
-    let (mut opens, mut peaks): (Vec<_>, Vec<_>) = (0..REPEATS).map(|_| open()).map(|ran| (ran.0, ran.1)).unzip();
-    let mut editor = open().2;
-    let cursor = sources::cursor(editor.text(NAME));
-    let mut times = press_keys(&mut editor, NAME, cursor, sources::TYPED);
-    [
-        percentile(&mut opens, 0.5),
-        percentile(&mut peaks, 0.5),
-        percentile(&mut times, 0.5),
-        percentile(&mut times, 0.95),
-    ]
-}
-
-fn type_in_clangd(project: &Project) -> Option<[f64; 4]> {
-    let (clangd, nvcc) = (tool("clangd")?, tool("nvcc")?.canonicalize().ok()?);
-    let toolkit = nvcc.ancestors().nth(2)?;
-    let target = std::fs::read_dir(toolkit.join("targets")).ok().and_then(|mut all| Some(all.next()?.ok()?.path()));
-    let toolkit = target.as_deref().unwrap_or(toolkit).display();
-    project.write(
-        "compile_flags.txt",
-        format!("-xcuda\n--cuda-path={toolkit}\n--cuda-gpu-arch=sm_80\n-D_NV_RSQRT_SPECIFIER=\n"),
-    );
-    let start = || {
-        let mut command = Command::new(&clangd);
-        Editor::start_server(project, command.arg("--background-index=false").stderr(Stdio::null()), json!({}))
-    };
-    Some(type_in(start))
-}
-
-fn typing() {
-    let row = |name: &str, figures: [f64; 4]| {
-        println!("{name:<28}{}", figures.map(|figure| format!("{figure:>12.2}")).concat())
-    };
-    let ratio = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|index| a[index] / b[index]);
-    println!("{:<28}{:>12}{:>12}{:>12}{:>12}", "", "open, ms", "MiB", "median, ms", "p95, ms");
-    let projects = [500, 5000].map(|lines| Project::new(&[(NAME, &sources::file(lines, 0))]));
-    let [small, large] = projects.each_ref().map(|project| type_in(|| Editor::start(project)));
-    row("warplens, 500 lines", small);
-    row("warplens, 5,000 lines", large);
-    row("  5,000 over 500", ratio(large, small));
-    if let Some(peer) = type_in_clangd(&projects[1]) {
-        row("clangd, 5,000 lines", peer);
-        row("  clangd over warplens", ratio(peer, large));
-    }
 }
 
 fn memory() {
