@@ -172,11 +172,11 @@ impl<'a> Editor<'a> {
     /// Waits for diagnostics that pass a test, for results that arrive in steps.
     pub fn diagnostics_where(&mut self, name: &str, wanted: impl Fn(&[Value]) -> bool) -> Vec<Value> {
         let (uri, version) = (self.uri(name), json!(self.documents.get(name).map(|(_, version)| version)));
-        let list = |message: &Value| message["params"]["diagnostics"].as_array().cloned();
+        let passes = |message: &Value| message["params"]["diagnostics"].as_array().is_some_and(|list| wanted(list));
         let is_newest = |message: &Value| message["params"]["uri"] == uri && message["params"]["version"] == version;
-        let found = self.wait(|message| is_newest(message) && list(message).is_some_and(|list| wanted(&list)));
+        let mut found = self.wait(|message| is_newest(message) && passes(message));
         self.passed.retain(|message| message["params"]["uri"] != uri);
-        list(&found).unwrap()
+        std::mem::take(found["params"]["diagnostics"].as_array_mut().unwrap())
     }
 
     /// Waits until the document's warnings and errors are of just these rules.
