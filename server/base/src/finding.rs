@@ -40,7 +40,9 @@ pub struct Finding {
     pub impact: String,
     pub suggestion: String,
     pub related: Vec<Related>,
-    /// Wasted work for each warp. It only ranks the findings of one kernel, and has no unit.
+    /// For a performance finding: the share of the kernel's time, its launch aside, that the cure would remove.
+    pub saves: Option<f64>,
+    /// The same in microseconds, which ranks findings. A defect has more than any saving.
     pub weight: f64,
     /// Findings of one rule and one run that have the same number share a cause. The first that is not suppressed
     /// stands for them all.
@@ -58,6 +60,7 @@ impl Finding {
             impact: String::new(),
             suggestion: String::new(),
             related: Vec::new(),
+            saves: None,
             weight: 0.0,
             cause: None,
         }

@@ -34,9 +34,9 @@ pub use model::{
     Analysis, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers, Origin, Refusal,
     Run, RunGroup, skipped_in,
 };
-pub use pipeline::{Budget, Keep, Request};
+pub use pipeline::{Budget, DescribedLaunch, Keep, Question, Request};
 pub use progress::Progress;
-pub use project::{Build, Config, Level, RuleName, Settings, find_rule};
+pub use project::{Build, Config, Level, RuleName, Settings, assumption, find_rule, sides};
 pub use report::{baseline, manual};
 pub use vfs::paths::{self, is_settings_file};
 pub use vfs::{Error, Result, did_you_mean};

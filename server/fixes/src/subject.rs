@@ -75,12 +75,14 @@ pub struct Edit {
 /// What a candidate must be seen to improve when its result is analysed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gain {
-    /// The finding goes, and there is no cost to count.
+    /// A defect goes, whatever that costs.
+    Defect,
+    /// The finding goes, by an edit so small that it need not save much.
     Finding,
-    /// Global traffic falls. `threads` is the factor by which the fix multiplies the launch's threads.
-    Global { threads: f64 },
-    /// Shared-memory passes fall by this factor.
-    Shared(f64),
+    /// The kernel uses global memory in another way, which is worth reading only if it saves time.
+    Global,
+    /// Bank conflicts go.
+    Shared,
 }
 
 /// Edits that are proven to keep the kernel's results, such as `tile[32][32]` to `tile[32][32 + 1]`. Whether they

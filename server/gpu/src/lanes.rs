@@ -57,6 +57,14 @@ impl Gpu {
         Cost { count: narrow(count(shift)), ideal: narrow(count(0).div_ceil(1 << shift)) }
     }
 
+    /// The cycles that L1 takes over a request that hits: its worst bank's words, or a quarter of its 128-byte lines.
+    pub fn l1_passes(&self, addresses: &[i64], active: u64, bytes: u32) -> f64 {
+        let mut buffer = [0; 64];
+        let sorted = sorted(addresses, self.present(addresses, active), &mut buffer);
+        let lines: u64 = covered(sorted, bytes, (BANKS * BANK_BYTES).trailing_zeros()).map(|(_, units)| units).sum();
+        f64::from(deepest_bank(sorted, bytes)).max((lines as f64 + 3.0) / 4.0)
+    }
+
     /// Each lane group costs the most distinct words that it wants from one bank. The ideal is one for each group.
     pub fn shared_cost(&self, addresses: &[i64], active: u64, bytes: u32, is_store: bool) -> Cost {
         self.lane_groups(addresses, active, bytes, is_store).cost(addresses, bytes)

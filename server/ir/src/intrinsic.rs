@@ -166,8 +166,10 @@ pub enum MathOp {
     Fma,
     /// The operator on both halves of a `half2` or `bfloat162`.
     Packed(BinaryOp),
-    /// A long sequence or a special-function unit: `sinf`, `exp`, `sqrtf`, `powf`. The name has no `f` suffix.
+    /// A library routine: `sinf`, `exp`, `sqrtf`, `powf`. The name has no `f` suffix.
     Heavy(Name),
+    /// The same function as the special-function unit gives it: `__sinf`, `ex2.approx`.
+    Approximate(Name),
     /// About one instruction: `__popc`, `rintf`, `__float_as_int`, `isnan`.
     Light(Name),
 }

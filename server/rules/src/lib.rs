@@ -4,14 +4,22 @@
 
 mod host;
 mod kernel;
+mod next_step;
 #[cfg(test)]
 mod testing;
 pub mod words;
+mod worth;
+
+use std::cell::OnceCell;
 
 use warplens_base::{Finding, Rule};
 use warplens_gpu::{Gpu, Resources};
 use warplens_ir::Kernel;
+use warplens_warp::time::Cure;
 use warplens_warp::{HostFacts, KernelFacts, Launch};
+
+pub use next_step::{Step, next_step};
+pub use worth::{Saving, WORTH_A_WARNING};
 
 /// What the compiler reported for one instantiation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,15 +30,21 @@ pub struct Measured {
 }
 
 /// One kernel under one launch.
-#[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub kernel: &'a Kernel,
     pub facts: &'a KernelFacts,
     pub gpu: &'a Gpu,
     pub measured: Option<Measured>,
+    /// No flag, setting or build names the GPU.
+    pub is_guessed_gpu: bool,
+    models: OnceCell<worth::Models<'a>>,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    pub fn new(kernel: &'a Kernel, facts: &'a KernelFacts, gpu: &'a Gpu, measured: Option<Measured>, is_guessed_gpu: bool) -> Self {
+        Subject { kernel, facts, gpu, measured, is_guessed_gpu, models: OnceCell::new() }
+    }
+
     /// What a block takes, with the compiler's figures where there are any.
     pub fn resources(&self) -> Resources {
         let estimated = self.facts.resources(self.kernel);
@@ -47,8 +61,8 @@ pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
     let mut unique: Vec<Finding> = Vec::new();
     for finding in findings.into_iter().filter(|finding| !finding.span.is_built_in()) {
         match unique.iter_mut().find(|known| (known.rule, known.span) == (finding.rule, finding.span)) {
-            Some(known) if finding.severity > known.severity => *known = finding,
-            Some(known) => known.weight += finding.weight,
+            Some(known) if (finding.severity, finding.weight) > (known.severity, known.weight) => *known = finding,
+            Some(_) => {}
             None => unique.push(finding),
         }
     }
@@ -61,6 +75,24 @@ pub fn check_launch(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu, is_gu
         return vec![error];
     }
     host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu)).collect()
+}
+
+/// What the cures of the findings on a launch would save. It holds for every launch of one shape.
+pub fn launch_savings(subject: &Subject) -> Vec<(Rule, Saving)> {
+    let (facts, gpu) = (subject.facts, subject.gpu);
+    let cures = [
+        (!facts.block.threads().is_multiple_of(gpu.warp_size())).then_some((Rule::PartialWarp, Cure::FillWarps)),
+        facts.blocks.zip(gpu.sm_count).filter(|&(blocks, units)| blocks < units.into()).map(|_| (Rule::SmallGrid, Cure::Spread)),
+    ];
+    cures.into_iter().flatten().map(|(rule, cure)| (rule, subject.saving(cure))).collect()
+}
+
+/// A finding of [`check_launch`] with what it saves, if that is among [`launch_savings`].
+pub fn price_on_launch(finding: Finding, savings: &[(Rule, Saving)]) -> Finding {
+    match savings.iter().find(|pair| pair.0 == finding.rule) {
+        Some((_, saving)) => saving.applied_to(finding),
+        None => finding,
+    }
 }
 
 pub fn check_host(facts: &HostFacts) -> Vec<Finding> {

@@ -41,7 +41,7 @@ pub fn check_on(gpu: &Gpu, measured: Option<Measured>, rule: Rule, text: &str, e
         for launch in &host.launches {
             let (kernel, _) = unit.lower(entry.instance(&launch.kernel).unwrap()).unwrap();
             let facts = warplens_warp::analyze(&kernel, &launch.shape, gpu);
-            let subject = Subject { kernel: &kernel, facts: &facts, gpu, measured };
+            let subject = Subject::new(&kernel, &facts, gpu, measured, true);
             findings.extend(check_kernel(&subject).into_iter().chain(check_launch(launch, Some(&subject), gpu, true)));
         }
     }

@@ -1,13 +1,20 @@
 //! The numbers that stand in for what the source leaves open. None of them is ever the witness of an error.
 
-/// An unknown size, where one number is needed: in FLOPs, bytes and intensities.
+/// An unknown size that the grid does not grow with.
 pub const SIZE: i64 = 1024;
 /// The trip count of a loop whose length nothing shows.
 pub const TRIPS: i64 = 16;
-/// An unknown size, where two versions of a kernel are compared: so large that only their leading terms count.
-pub const LARGE_SIZE: i64 = SIZE * SIZE;
-/// Each side of a grid that no launch gives, in such a comparison.
-pub const BLOCKS: i64 = 16;
+/// The same for a loop around a compare-and-swap.
+pub const RETRIES: i64 = 2;
+/// As logarithms: what unknown sizes make of the elements that a grid covers, of those of the largest array, and of the
+/// iterations of a nest of loops.
+pub const ELEMENT_BITS: u32 = 24;
+pub const ARRAY_BITS: u32 = 28;
+pub const ITERATION_BITS: u32 = 12;
+/// The same for the blocks of a grid that nothing gives.
+pub const BLOCK_BITS: u32 = 14;
+/// The chance that two values which are loaded or computed are equal.
+pub const EQUAL_CHANCE: f64 = 1.0 / 64.0;
 /// The threads of a block, where neither a launch nor the kernel shows them.
 pub const THREADS: u32 = 256;
 

@@ -4,6 +4,8 @@ use warplens_base::Span;
 use warplens_gpu::{Occupancy, Resources};
 use warplens_ir::{AtomicOp, Builtin, Kernel, Name, Scope, Skipped, Type, VarId};
 
+use crate::time::Workload;
+
 #[derive(Clone, Debug)]
 pub struct KernelFacts {
     pub block: BlockShape,
@@ -22,7 +24,7 @@ pub struct KernelFacts {
     pub branches: u32,
     pub registers: Registers,
     pub occupancy: Occupancy,
-    pub work: Work,
+    pub workload: std::sync::Arc<Workload>,
     pub accesses: Vec<Access>,
     /// What the analysis gave up on, besides what the front end lists in the kernel itself.
     pub skipped: Vec<Skipped>,
@@ -155,7 +157,7 @@ pub struct Access {
 /// What one request costs: sectors, wavefronts or distinct addresses.
 ///
 /// For `p[i].x` over an array of `float2`, 32 lanes span 256 bytes: `per_request`, `least` and both ends of `range` are 8
-/// sectors, `ideal` is 4, and `stride` is 8 bytes. If `p[i].y` is read beside it, `shared_with_neighbours` is 1.
+/// sectors, `ideal` is 4, and `stride` is 8 bytes.
 #[derive(Clone, Debug)]
 pub struct Cost {
     pub per_request: f64,
@@ -174,11 +176,8 @@ pub struct Cost {
     pub lanes: f64,
     /// How far apart neighbouring threads are, where that is one distance.
     pub stride: Option<Stride>,
-    /// The share of the sectors' bytes that this access and others use: those beside it, where lanes are at most 64
-    /// bytes apart, or those by which the block's threads take other fields of the same records.
-    pub shared_with_neighbours: Option<f64>,
-    /// For shared memory: the cost over its ideal once the compiler has merged it with the accesses beside it.
-    pub merged_ratio: Option<f64>,
+    /// The step from lane to lane is a sum, as in `a[i * n + i]`, and so moves along several axes of the array.
+    pub is_diagonal: bool,
     /// A known offset from a sector's start, in bytes, that costs extra sectors.
     pub offset: Option<u32>,
     /// Some lane's address is this many bytes past the alignment that its vector type needs.
@@ -390,6 +389,8 @@ pub struct Overrun {
 /// Double arithmetic in float code that only unsuffixed literals cause.
 #[derive(Clone, Debug)]
 pub struct Promotion {
+    /// The whole expression.
+    pub span: Span,
     pub literals: Vec<(Span, f64)>,
     pub operations: u32,
 }
@@ -428,31 +429,6 @@ pub struct Registers {
     pub range: [u32; 2],
     /// Registers that hold per-thread arrays. Many of them mean that the kernel is register-tiled on purpose.
     pub in_arrays: u32,
-}
-
-/// Arithmetic and memory traffic for each thread, on average.
-#[derive(Clone, Debug, Default)]
-pub struct Work {
-    pub operations: warplens_gpu::Operations,
-    /// Bytes, if every request reaches DRAM.
-    pub requested_bytes: f64,
-    /// Bytes, if each is fetched once.
-    pub distinct_bytes: f64,
-    /// The intensity with each byte fetched once, where it grows with the kernel's sizes: `n / 6`.
-    pub formula: Option<String>,
-    /// The sizes that the figures take for granted, by name. Empty where the launch gives them all.
-    pub assumed_sizes: Vec<(Name, i64)>,
-    /// The threads of the whole launch, where it and all sizes are known.
-    pub threads: Option<f64>,
-    pub tensor_cores: bool,
-    /// Some work of the tensor cores is missing from `operations`.
-    pub has_uncounted_products: bool,
-}
-
-impl Work {
-    /// FLOP for each byte, from "every request reaches DRAM" to "every byte is fetched once".
-    pub fn intensity(&self) -> Option<[f64; 2]> {
-        let flops = self.operations.flops();
-        (self.distinct_bytes > 0.0).then(|| [flops / self.requested_bytes, flops / self.distinct_bytes])
-    }
+    /// Those that it would take beyond the most that it may have.
+    pub spilled: u32,
 }

@@ -40,6 +40,36 @@ pub enum Argument {
     Struct(Vec<(u64, Argument)>),
 }
 
+/// A value that the user gives a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Integer(i64),
+    /// The bits of a double.
+    Real(u64),
+}
+
+impl Number {
+    pub fn integer(self) -> Option<i64> {
+        if let Number::Integer(value) = self { Some(value) } else { None }
+    }
+
+    pub fn real(self) -> f64 {
+        match self {
+            Number::Integer(value) => value as f64,
+            Number::Real(bits) => f64::from_bits(bits),
+        }
+    }
+
+    /// `4096`, `0.5f`, `1e6` or `true`.
+    pub fn parse(text: &str) -> Option<Number> {
+        let integer = text.parse().ok().or_else(|| text.parse::<bool>().ok().map(i64::from));
+        integer.map(Number::Integer).or_else(|| {
+            let real = text.strip_suffix('f').unwrap_or(text).parse::<f64>().ok().filter(|real| real.is_finite())?;
+            Some(if real as i64 as f64 == real { Number::Integer(real as i64) } else { Number::Real(real.to_bits()) })
+        })
+    }
+}
+
 /// What host code shows about one of a launch's unknowns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constraint {
@@ -66,7 +96,9 @@ pub struct LaunchShape {
     /// From `// warplens: block(32, 8)`. It serves where the launch does not give the block.
     pub annotated_block: Option<[u32; 3]>,
     /// From `// warplens: assume(n = 4096)`, by the name of a parameter or of a constant that is not known.
-    pub assumed: Vec<(Name, i64)>,
+    pub assumed: Vec<(Name, Number)>,
+    /// From `// warplens: grid(128, 128)`. It serves where the launch does not give the grid.
+    pub annotated_grid: Option<[u32; 3]>,
 }
 
 impl LaunchShape {

@@ -4,6 +4,7 @@
 //!
 //! ```text
 //! sym (symbolic values) <- trace <- exec (makes a trace) <- eval (numbers for a block's threads) <- analyses
+//! time (a workload on a GPU) <- analyses
 //! ```
 //!
 //! Internal to warplens: this crate has no stable API.
@@ -17,13 +18,14 @@ pub mod launch;
 mod print;
 mod shape;
 pub mod sym;
+pub mod time;
 pub mod trace;
 
-pub use analyses::{CostModel, analyze, analyze_until, dependence, global_sectors};
+pub use analyses::{CostModel, analyze, analyze_until, dependence};
 pub use eval::Evaluator;
 pub use exec::{find_launches, trace};
 pub use facts::*;
-pub use launch::{Argument, Constraint, HostFacts, Launch, LaunchShape, Size, Transfer, TransferWaste};
+pub use launch::{Argument, Constraint, HostFacts, Launch, LaunchShape, Number, Size, Transfer, TransferWaste};
 
 /// Numbers things in the order in which they first appear.
 fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {

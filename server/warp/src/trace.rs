@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warplens_base::Span;
+use warplens_gpu::Instructions;
 use warplens_ir::{AtomicOp, BinaryOp, Builtin, FunctionId, Name, Precision, Queue, Scope, Skipped, Type, VarId};
 
 use crate::facts::{AccessKind, BlockShape, Space, WidthAssumption};
-use crate::sym::{Arena, Sym};
+use crate::sym::{Arena, Deps, Sym};
 
 /// `if (i < n) for (int k = 0; k < 8; ++k) sum += a[8 * i + k];`, in a block of 128 threads, prints as
 ///
@@ -27,6 +28,7 @@ pub struct Trace {
     /// The launch's dynamic shared memory, in bytes.
     pub dynamic_shared: Option<Sym>,
     pub events: Vec<Event>,
+    pub arithmetic: Vec<Arithmetic>,
     pub loops: Vec<LoopTrace>,
     pub buffers: Vec<Buffer>,
     /// Uses of per-thread arrays at an index that is not a constant.
@@ -51,6 +53,20 @@ pub struct Trace {
     pub prints: bool,
     /// Something was approximated, so the trace may lack accesses or conditions. Nothing may be rewritten on its word.
     pub inexact: bool,
+}
+
+/// What a thread computes in one place, without repeats of a value that it already has.
+#[derive(Clone, Debug)]
+pub struct Arithmetic {
+    /// That of its first operation. One in double precision has an entry of its own.
+    pub span: Span,
+    pub context: Arc<Context>,
+    /// The loops whose counters its results vary with, and whether they vary with anything but those. The compiler
+    /// moves it out of the other loops.
+    pub varies: Deps,
+    pub instructions: Instructions,
+    /// By [`Precision`], as the source spells them: repeats included, and a fused multiply-add as two.
+    pub operations: [u32; Precision::COUNT],
 }
 
 /// Memory that is not a local variable.
@@ -138,10 +154,10 @@ pub enum EventKind {
         work: [f64; 2],
         is_switch: bool,
     },
-    /// Arithmetic operations, by [`Precision`].
-    Flops([u32; Precision::COUNT]),
     /// The loop with this index starts here.
     Loop(u32),
+    /// Holds the place of an event that was taken out, so that the others keep their indices.
+    Removed,
 }
 
 #[derive(Clone, Debug)]
@@ -219,8 +235,10 @@ pub struct LoopTrace {
     pub events: std::ops::Range<usize>,
     /// What it changes among the variables declared outside its body.
     pub carried: Vec<Carried>,
-    /// Its start and its bound are written as constants, so no argument of the launch gives its length.
-    pub has_literal_range: bool,
+    /// The launch's arguments or shape give its length, so the compiler does not know it.
+    pub is_sized_by_launch: bool,
+    /// It steps a pointer by an amount that the launch makes 0, which the compiler cannot know either.
+    pub steps_by_launch: bool,
     /// `#pragma unroll` keeps it from being unrolled fully, or asks for it.
     pub unroll: warplens_ir::Unroll,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Parser, Subcommand, ValueEnum};
 use warplens_engine::{Config, Engine, Result, Settings, paths};
 
-use crate::commands::{check, diff, explain, fix, gpus, occupancy, report};
+use crate::commands::{check, diff, explain, fix, gpus, occupancy, predict, report};
 
 /// Shows what a CUDA profiler would say, as you type, with no GPU and no compiler
 #[derive(Parser)]
@@ -24,7 +24,9 @@ pub enum Command {
     Check(check::Args),
     /// Rewrite kernels to remove findings
     Fix(fix::Args),
-    /// Show each kernel's occupancy, registers, roofline and accesses
+    /// Predict each launch's time and bottleneck, or sweep a kernel's constants
+    Predict(predict::Args),
+    /// Show each kernel's time, occupancy, registers, roofline and accesses
     Report(report::Args),
     /// Calculate occupancy from a block size, registers and shared memory
     Occupancy(occupancy::Args),

@@ -122,6 +122,11 @@ pub fn function(name: &str) -> Option<MathFunction> {
         "llmin" | "llmax" | "llabs" | "labs" => typed(operation(bare.trim_start_matches('l'))?, Some("long")),
         "ullmin" | "ullmax" => typed(operation(&bare[3..])?, Some("size_t")),
         _ if let Some(found) = operation(bare) => typed(found, None),
+        _ if let Some(stem) = name.strip_prefix("__").and_then(|bare| bare.strip_suffix('f'))
+            && among(HEAVY, stem) =>
+        {
+            typed((Action::Math(MathOp::Approximate(stem.into())), None), Some("float"))
+        }
         _ if let Some(found) = unrounded.strip_suffix('f').and_then(operation) => typed(found, Some("float")),
         // `hexp` and `h2exp` take their precision from their argument.
         _ if let Some(found) = bare.strip_prefix("h2").or(bare.strip_prefix('h')).and_then(operation) => {

@@ -119,7 +119,8 @@ impl Unit {
         let mut expansions = std::mem::take(&mut self.output.expansions);
         let host_name = |placed: &Placed| match &placed.expansion.events[..] {
             [Event::Decl(decl)] if placed.file == 0 && reach::is_host(decl) && decl.shape == Shape::Definition => {
-                decl.name().filter(|&name| !is_operator(name))
+                // `main` stays, since it tells a program from a fragment.
+                decl.name().filter(|&name| !is_operator(name) && &*name != "main")
             }
             _ => None,
         };

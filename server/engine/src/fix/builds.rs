@@ -53,7 +53,7 @@ impl<'a> Builds<'a> {
     pub fn check(&self, fix: &mut Fix, gain: Gain) -> Result<(), String> {
         let others = self.others.get_or_init(|| self.find());
         for other in &others.builds {
-            if matches!((&other.origin, gain), (Origin::Trial { is_odd: true, .. }, Gain::Shared(_))) {
+            if matches!((&other.origin, gain), (Origin::Trial { is_odd: true, .. }, Gain::Shared)) {
                 continue;
             }
             let assumes = match (self.check_in(other, fix, gain), &other.origin) {

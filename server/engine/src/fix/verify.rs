@@ -6,16 +6,16 @@ use std::sync::Arc;
 use warplens_base::{Rule, Severity};
 use warplens_fixes::Gain;
 use warplens_gpu::Resources;
-use warplens_warp::{Size, global_sectors};
+use warplens_warp::Size;
 
 use super::builds::Builds;
 use crate::db::Engine;
 use crate::model::{Analysis, Diagnostic, Fix, Run};
 
 /// A rewrite for less than this is not worth reading.
-const LEAST_GAIN: f64 = 1.1;
-/// A launch whose traffic grows by less than this is taken to stay as it was, since the count is an estimate.
-const LEAST_LOSS: f64 = 1.05;
+const LEAST_GAIN: f64 = 1.05;
+/// A launch that is predicted to slow down by less than this is taken to stay as it was.
+const MOST_LOSS: f64 = 1.1;
 
 pub(super) struct Trial<'a> {
     /// Its texts are put back after each candidate, so the next costs only what it changes.
@@ -35,19 +35,12 @@ impl Trial<'_> {
 
         require_analysed(self.before, &after)?;
         self.require_repaired(&fix, gain, &after)?;
-        let words = worst.gpu().words();
-        match gain {
-            Gain::Finding => {}
-            Gain::Shared(factor) => {
-                let space =
-                    if words.pass.starts_with(words.shared) { String::new() } else { format!("{} ", words.shared) };
-                fix.title += &format!(": {} fewer {space}{}", times(factor), plural(words.pass))
-            }
-            Gain::Global { threads } => {
-                let factor = self.traffic_gain(&after, threads).filter(|&factor| factor >= LEAST_GAIN);
-                let factor = factor.ok_or("the kernel's global traffic would not fall")?;
-                fix.title += &format!(": {} fewer global {}", times(factor), plural(words.sector));
-            }
+        let speedup = self.speedup(&after).unwrap_or(1.0);
+        if gain == Gain::Global && speedup < LEAST_GAIN {
+            return Err("the kernel is not predicted to get faster".into());
+        }
+        if speedup >= LEAST_GAIN {
+            fix.title += &format!(": predicted {} as fast", times(speedup));
         }
         require_no_harm(self.before, &after, gain, worst)?;
         fix.assumes.extend(room_assumption(self.before, &after));
@@ -66,7 +59,7 @@ impl Trial<'_> {
                 .any(|found| found.rule == rule && found.site.is_in(site.path()) && found.site.range.start == at)
         });
         // A finding stands for all the lines with its cause, so a local repair may bring the next of them out.
-        let may_uncover = !matches!(gain, Gain::Global { .. });
+        let may_uncover = gain != Gain::Global;
         if is_still_there || !may_uncover && count(after, rule) >= count(self.before, rule) {
             return Err(match is_still_there {
                 true => "the finding would remain".into(),
@@ -83,28 +76,27 @@ impl Trial<'_> {
     }
 
     /// Compares the run that has the finding with the same run afterwards.
-    fn traffic_gain(&self, after: &Analysis, threads: f64) -> Option<f64> {
+    fn speedup(&self, after: &Analysis) -> Option<f64> {
         let worst = &self.finding.runs[0];
         let runs = runs_of(self.before, worst);
         let is_instance = |run: &Run| run.kernel.instance == worst.kernel.instance;
         let at = runs.iter().position(|run| is_instance(run) && run.shape == worst.shape);
         let at = at.or_else(|| runs.iter().position(|run| is_instance(run)))?;
-        let factor = traffic_gains(self.before, after, worst, threads)[at];
-        Some(factor).filter(|factor| factor.is_finite())
+        Some(slowdowns(self.before, after, worst)[at]?.recip())
     }
 }
 
-/// Refuses a result that is not understood, has a new error, or makes any launch of the kernel dearer. How often each
+/// Refuses a result that is not understood, has a new error, or makes any launch of the kernel slower. How often each
 /// launch runs is not known, so no saving in one can pay for a loss in another.
 pub(super) fn require_no_harm(before: &Analysis, after: &Analysis, gain: Gain, kernel: &Run) -> Result<(), String> {
     require_analysed(before, after)?;
     require_no_new_error(before, after)?;
-    let Gain::Global { threads } = gain else { return Ok(()) };
-    let mut gains = runs_of(before, kernel).into_iter().zip(traffic_gains(before, after, kernel, threads));
-    match gains.find(|(_, factor)| factor * LEAST_LOSS < 1.0) {
-        Some((run, _)) => {
-            let launch = run.launch.as_ref().map(|launch| format!(" of the launch on line {}", launch.site.line()));
-            Err(format!("the global traffic{} would grow", launch.unwrap_or_default()))
+    let mut slowdowns = runs_of(before, kernel).into_iter().zip(slowdowns(before, after, kernel));
+    // A repair of a defect is worth any time.
+    match slowdowns.find_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?))) {
+        Some((run, factor)) => {
+            let launch = run.launch.as_ref().map(|launch| format!("the launch on line {}", launch.site.line()));
+            Err(format!("{} is predicted to take {} as long", launch.unwrap_or("the kernel".into()), times(factor)))
         }
         None => Ok(()),
     }
@@ -162,8 +154,8 @@ fn runs_of<'a>(analysis: &'a Analysis, kernel: &Run) -> Vec<&'a Run> {
     analysis.runs.iter().map(|run| &**run).filter(|run| run.is_same_kernel(kernel)).collect()
 }
 
-/// For each run of the kernel, by how much its global traffic falls, in the dearest of the runs that it becomes.
-fn traffic_gains(before: &Analysis, after: &Analysis, kernel: &Run, threads: f64) -> Vec<f64> {
+/// For each run of the kernel, how many times as long the slowest of the runs that it becomes takes.
+fn slowdowns(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<Option<f64>> {
     // The fix may have moved the kernel, but not past another.
     let chunks = |analysis: &'_ Analysis| {
         analysis.runs.chunk_by(|a, b| a.is_same_kernel(b)).map(<[_]>::to_vec).collect::<Vec<_>>()
@@ -176,16 +168,16 @@ fn traffic_gains(before: &Analysis, after: &Analysis, kernel: &Run, threads: f64
         let sites: Vec<_> = runs.iter().map(|run| site(run)).collect::<BTreeSet<_>>().into_iter().collect();
         let key = |run: &Run| (run.kernel.instance.clone(), sites.iter().position(|known| *known == site(run)));
         runs.iter()
-            .map(|run| (key(run), run.clone(), global_sectors(&run.kernel, &run.shape, run.facts(), run.gpu())))
+            .map(|run| (key(run), run.clone()))
             .collect::<Vec<_>>()
     });
-    let gain = |(at, (key, run, sectors)): (usize, &(_, Arc<Run>, f64))| {
+    let gain = |(at, (key, run)): (usize, &(_, Arc<Run>))| {
+        let factor = |other: &(_, Arc<Run>)| other.1.slowdown_from(run);
         let same_launch = || new.iter().filter(|other| other.0 == *key);
         let same_sizes = same_launch().filter(|other| other.1.shape.arguments == run.shape.arguments);
-        let in_place = new.get(at).filter(|other| old.len() == new.len() && other.0 == *key).map(|other| other.2);
-        let dearest = in_place.or_else(|| same_sizes.map(|other| other.2).reduce(f64::max));
-        let dearest = dearest.or_else(|| same_launch().map(|other| other.2).reduce(f64::max));
-        sectors / (threads * dearest.unwrap_or(f64::INFINITY))
+        let in_place = new.get(at).filter(|other| old.len() == new.len() && other.0 == *key).and_then(factor);
+        let dearest = in_place.or_else(|| same_sizes.filter_map(factor).reduce(f64::max));
+        dearest.or_else(|| same_launch().filter_map(factor).reduce(f64::max))
     };
     old.iter().enumerate().map(gain).collect()
 }
@@ -203,8 +195,4 @@ fn moved(fix: &Fix, finding: &Diagnostic) -> Option<usize> {
 fn times(factor: f64) -> String {
     let text = if factor < 10.0 { format!("{factor:.1}") } else { format!("{factor:.0}") };
     format!("{}x", text.trim_end_matches(".0"))
-}
-
-fn plural(noun: &str) -> String {
-    format!("{noun}{}", if noun.ends_with('s') { "es" } else { "s" })
 }

@@ -56,6 +56,8 @@ pub struct Diagnostic {
     pub impact: String,
     pub suggestion: String,
     pub related: Vec<(Site, String)>,
+    /// The share of the kernel's time that its cure would remove, and the same in microseconds.
+    pub saves: Option<f64>,
     pub weight: f64,
     /// Each run that has it, the worst first. A finding about host code alone has none.
     pub runs: Vec<Arc<Run>>,
@@ -118,6 +120,7 @@ pub(crate) struct Outcome {
     pub key: u64,
     pub facts: Arc<KernelFacts>,
     pub findings: Vec<Finding>,
+    pub launch_savings: Vec<(Rule, warplens_rules::Saving)>,
     pub measured: Option<Measured>,
 }
 

@@ -5,6 +5,7 @@ mod gaps;
 mod offers;
 mod shape;
 mod source_map;
+mod timing;
 
 pub(crate) use analysis::Outcome;
 pub use analysis::{Analysis, Diagnostic, FileAnalysis, LaunchSite, Notice, Run, RunGroup};
@@ -12,6 +13,7 @@ pub use gaps::{Gap, GapKind, skipped_in};
 pub use offers::{Edit, Fix, Offers, Refusal};
 pub use shape::Shape;
 pub use source_map::{Origin, SourceMap};
+pub(crate) use timing::subject;
 pub use warplens_ptx::compiler::Usage as Measured;
 
 /// "256", "32x8" or "8x8x4".

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use warplens_base::Finding;
 use warplens_gpu::Gpu;
 use warplens_ir::Kernel;
-use warplens_rules::{self as rules, Subject};
-use warplens_warp::{KernelFacts, Launch};
+use warplens_rules as rules;
+use warplens_warp::Launch;
 
 use crate::db::{Loaded, Lowering};
-use crate::model::{Measured, Outcome, Run, Shape};
+use crate::model::{Outcome, Run, Shape, subject};
 use crate::progress::Progress;
 
 /// `code` is the lowering's IR. Nothing if the work is cancelled.
@@ -29,21 +29,16 @@ pub(super) fn kernel(
         facts.static_shared = usage.shared_bytes.into();
         facts.occupancy = gpu.occupancy(&facts.resources(code));
     }
-    let findings = rules::check_kernel(&subject(code, &facts, gpu, measured));
-    Some(Outcome { key: lowering.key, facts, findings, measured })
+    let subject = subject(code, &facts, &loaded.config, measured);
+    let (findings, launch_savings) = (rules::check_kernel(&subject), rules::launch_savings(&subject));
+    drop(subject);
+    Some(Outcome { key: lowering.key, facts, findings, launch_savings, measured })
 }
 
 /// There is no run where only the kernel's prototype is known.
 pub(super) fn launch(launch: &Launch, run: Option<&Run>, gpu: &Gpu) -> Vec<Finding> {
-    let subject = run.map(|run| subject(&run.kernel, run.facts(), gpu, run.outcome.measured));
-    rules::check_launch(launch, subject.as_ref(), gpu, run.is_none_or(|run| run.config.has_default_gpu))
-}
-
-fn subject<'a>(kernel: &'a Kernel, facts: &'a KernelFacts, gpu: &'a Gpu, measured: Option<Measured>) -> Subject<'a> {
-    let measured = measured.map(|usage| rules::Measured {
-        registers: usage.registers,
-        spill_bytes: usage.spill_store_bytes,
-        static_shared: usage.shared_bytes,
-    });
-    Subject { kernel, facts, gpu, measured }
+    let subject = run.map(Run::subject);
+    let findings = rules::check_launch(launch, subject.as_ref(), gpu, run.is_none_or(|run| run.config.has_default_gpu));
+    let savings = run.map_or(&[][..], |run| &run.outcome.launch_savings);
+    findings.into_iter().map(|finding| rules::price_on_launch(finding, savings)).collect()
 }

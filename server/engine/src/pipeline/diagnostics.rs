@@ -192,6 +192,7 @@ fn place(finding: &Finding, places: &Arc<dyn SourceMap>, run: Option<&Arc<Run>>)
             .iter()
             .filter_map(|other| Some((locate(other.span)?, other.message.clone())))
             .collect(),
+        saves: finding.saves,
         weight: finding.weight,
         runs: run.into_iter().cloned().collect(),
         lesser: Vec::new(),
@@ -213,7 +214,6 @@ impl Diagnostic {
     /// Takes in a later line with the same cause.
     fn absorb(&mut self, later: Diagnostic) {
         const MOST_LISTED: usize = 4;
-        self.weight += later.weight;
         self.severity = self.severity.max(later.severity);
         let same_line = |site: &Site| site.is_in(later.site.path()) && site.line() == later.site.line();
         if self.related.len() < MOST_LISTED

@@ -45,7 +45,7 @@ impl Variant<'_> {
     /// The answer, if it takes neither lowering nor analysis.
     pub fn cached(&self, units: &Units, request: &Request) -> Option<Attempt> {
         let lowering = self.unit.lowering(self.key).filter(|lowering| lowering.has_code || !request.every_launch)?;
-        let placed = self.place(&lowering)?;
+        let placed = self.place(&lowering, request)?;
         let done = self.unit.cache.outcome(&lowering, &placed.shape)?;
         Some(self.run(units, &lowering, placed, done))
     }
@@ -62,7 +62,7 @@ impl Variant<'_> {
             }
         }
         let ((lowering, kernel), cache) = (code.as_ref()?, &self.unit.cache);
-        let placed = self.place(lowering)?;
+        let placed = self.place(lowering, request)?;
         let done = cache.outcome(lowering, &placed.shape).or_else(|| {
             let analyze =
                 || analyze::kernel(self.unit, lowering, kernel, &placed.shape, request.progress).map(Arc::new);
@@ -71,7 +71,7 @@ impl Variant<'_> {
         Some(self.run(units, lowering, placed, done))
     }
 
-    fn place(&self, lowering: &Lowering) -> Option<Placed> {
+    fn place(&self, lowering: &Lowering, request: &Request) -> Option<Placed> {
         let (unit, kernel) = (&self.unit.unit, &lowering.kernel);
         let name = unit.places.locate(kernel.name_span)?;
         let whole = unit.places.locate(kernel.span).unwrap_or_else(|| name.clone());
@@ -80,6 +80,9 @@ impl Variant<'_> {
             let block = Some(block.map(|side| Size::Known(side.into())));
             let shared_bytes = lowering.has_dynamic_shared.then(|| Size::Unknown(0, Vec::new()));
             shape = Shape::new(LaunchShape { block, shared_bytes, ..LaunchShape::clone(&shape) });
+        }
+        if let Some(described) = request.described {
+            shape = Shape::new(described.over(&shape, kernel));
         }
         Some(Placed { name, whole, shape })
     }
@@ -122,5 +125,5 @@ fn annotated(shape: &Shape, name: &Site, whole: &Site) -> Shape {
         return shape.clone();
     };
     let assumed = annotation.assumed.into_iter().map(|(name, value)| (name.into(), value)).collect();
-    Shape::new(LaunchShape { annotated_block: annotation.block, assumed, ..LaunchShape::clone(shape) })
+    Shape::new(LaunchShape { annotated_block: annotation.block, annotated_grid: annotation.grid, assumed, ..LaunchShape::clone(shape) })
 }

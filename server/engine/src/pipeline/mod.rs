@@ -7,11 +7,13 @@
 
 mod analyze;
 mod compiler;
+mod described;
 mod diagnostics;
 mod discover;
 mod fragments;
 mod instantiate;
 mod merge;
+mod predict;
 mod related_files;
 mod reported_files;
 mod request;
@@ -25,6 +27,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+pub use self::described::DescribedLaunch;
+pub use self::predict::Question;
 pub use self::request::{Budget, Keep, Request};
 use crate::db::{Engine, Loaded};
 use crate::model::{Analysis, Notice};
@@ -56,7 +60,10 @@ impl Engine {
         while !waiting.is_empty() {
             let mut units = self.load_batch(&mut waiting, request);
             let mut notices = std::mem::take(&mut units.notices);
-            let launches = resolve_launches::resolve(&units, request, &mut notices);
+            let launches = match request.described.is_some_and(|launch| launch.is_first_instance) {
+                true => Vec::new(),
+                false => resolve_launches::resolve(&units, request, &mut notices),
+            };
             let mut runs = schedule::run(&launches, &units, request);
             runs.notices.splice(..0, notices);
             if !request.progress.is_cancelled() {
@@ -86,7 +93,8 @@ impl Engine {
             let first = units.all.len();
             units.wanted.extend(next.iter().cloned());
             self.add_units(&mut units, std::mem::take(&mut next), request);
-            let new = &units.all[first..];
+            let is_alone = request.described.is_some_and(|launch| launch.is_whole() || launch.is_first_instance);
+            let new = if is_alone { &[] } else { &units.all[first..] };
             index_for(new, request);
             let related = threads::map(true, new, |loaded| self.related_files(loaded, request));
             for (loaded, (paths, notice)) in new.iter().zip(related) {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use warplens_ir::Name;
 
+use super::described::DescribedLaunch;
 use super::variants::WORK;
 use crate::progress::Progress;
 
@@ -21,6 +22,8 @@ pub struct Request<'a> {
     /// Without one, every variant within the limits is analysed.
     pub budget: Option<Budget>,
     pub keep: Keep,
+    /// What the user says of the launch, over what the code does.
+    pub described: Option<&'a DescribedLaunch>,
     pub progress: &'a dyn Progress,
 }
 
@@ -60,8 +63,8 @@ impl Budget {
 
 impl<'a> Request<'a> {
     pub fn new(paths: &'a [PathBuf]) -> Request<'a> {
-        let (kernel, list_device_functions, every_launch, is_interactive, budget) = Default::default();
+        let (kernel, list_device_functions, every_launch, is_interactive, budget, described) = Default::default();
         let (keep, progress) = (Keep::Units, &());
-        Request { paths, kernel, list_device_functions, every_launch, is_interactive, budget, keep, progress }
+        Request { paths, kernel, list_device_functions, every_launch, is_interactive, budget, keep, described, progress }
     }
 }

@@ -47,9 +47,12 @@ pub(super) fn run(launches: &[ResolvedLaunch], units: &Units, request: &Request)
     for (unit, asked) in units.all[..units.asked].iter().enumerate() {
         let loaded = units.fragments.home(unit, &units.all);
         for (index, kernel) in loaded.unit.definitions.iter().enumerate() {
-            let is_wanted = kernel.site.is_in(&asked.path) && request.kernel.is_none_or(|name| *kernel.name == *name);
+            let is_named = request.described.is_some() && request.kernel.is_some();
+            let is_wanted = (is_named || kernel.site.is_in(&asked.path)) && request.kernel.is_none_or(|name| *kernel.name == *name);
             if is_wanted && !launched.contains(&(kernel.site.key(), &kernel.name)) {
-                idle.push((loaded, &kernel.site, loaded.unit.lowered.defaults(index)));
+                let mut keys = loaded.unit.lowered.defaults(index);
+                keys.truncate(if request.described.is_some_and(|launch| launch.is_first_instance) { 1 } else { usize::MAX });
+                idle.push((loaded, &kernel.site, keys));
             }
         }
     }
@@ -207,10 +210,10 @@ fn drop_facts(run: &mut Run, seen: &mut FxHashSet<(Span, Span, bool)>) {
             || run.origin(access.span).is_some()
             || seen.insert((kernel, access.span, access.cost.is_err()))
     });
-    let (arrays, loops, splits, races) = Default::default();
+    let (arrays, loops, splits, races, workload) = Default::default();
     let facts =
-        KernelFacts { accesses: accesses.into_iter().cloned().collect(), arrays, loops, splits, races, ..old.clone() };
-    let Outcome { key, findings, measured, .. } = &*run.outcome;
-    run.outcome =
-        Arc::new(Outcome { key: *key, facts: Arc::new(facts), findings: findings.clone(), measured: *measured });
+        KernelFacts { accesses: accesses.into_iter().cloned().collect(), arrays, loops, splits, races, workload, ..old.clone() };
+    let Outcome { key, ref findings, measured, .. } = *run.outcome;
+    let (facts, findings) = (Arc::new(facts), findings.clone());
+    run.outcome = Arc::new(Outcome { key, facts, findings, launch_savings: Vec::new(), measured });
 }

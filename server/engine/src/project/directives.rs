@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use warplens_base::Rule;
+use warplens_warp::Number;
 
 use crate::vfs::Derived;
 use crate::vfs::{Source, did_you_mean};
@@ -15,14 +16,16 @@ enum Directive {
     /// No rules means all of them.
     Ignore(Vec<Rule>),
     Block([u32; 3]),
-    Assume(Vec<(String, i64)>),
+    Grid([u32; 3]),
+    Assume(Vec<(String, Number)>),
 }
 
 /// What the comments above a kernel say about its launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Annotation {
     pub block: Option<[u32; 3]>,
-    pub assumed: Vec<(String, i64)>,
+    pub grid: Option<[u32; 3]>,
+    pub assumed: Vec<(String, Number)>,
 }
 
 #[derive(Default)]
@@ -75,6 +78,7 @@ impl Directives {
         for directive in self.on(lines) {
             match directive {
                 Directive::Block(block) => annotation.block = Some(*block),
+                Directive::Grid(grid) => annotation.grid = Some(*grid),
                 Directive::Assume(values) => annotation.assumed.extend(values.iter().cloned()),
                 Directive::Ignore(_) => {}
             }
@@ -122,12 +126,13 @@ fn parse(mut text: &str) -> Result<Vec<Directive>, String> {
                 Directive::Ignore(names.iter().map(|name| find_rule(name)).collect::<Result<_, _>>()?)
             }
             ("ignore", None) if !rest.trim_start().starts_with(['[', '(']) => Directive::Ignore(Vec::new()),
-            ("block", Some((sizes, _))) => Directive::Block(block(sizes)?),
+            ("block", Some((sizes, _))) => Directive::Block(sides("block", sizes, 1024)?),
+            ("grid", Some((sizes, _))) => Directive::Grid(sides("grid", sizes, i32::MAX as u32)?),
             ("assume", Some((values, _))) => {
                 Directive::Assume(values.iter().map(|v| assumption(v)).collect::<Result<_, _>>()?)
             }
             _ if directives.is_empty() => {
-                return Err("expected `ignore[RULE, ...]`, `block(X, Y, Z)` or `assume(NAME = VALUE, ...)`".into());
+                return Err("expected `ignore[RULE, ...]`, `block(X, Y, Z)`, `grid(X, Y, Z)` or `assume(NAME = VALUE, ...)`".into());
             }
             _ => return Ok(directives),
         });
@@ -147,28 +152,23 @@ pub fn find_rule(name: &str) -> Result<Rule, String> {
     })
 }
 
-fn block(sizes: &[&str]) -> Result<[u32; 3], String> {
+/// Those of a block or a grid. The ones left out are 1.
+pub fn sides(of: &str, sizes: &[&str], most: u32) -> Result<[u32; 3], String> {
     if !(1..=3).contains(&sizes.len()) {
-        return Err("`block` takes one to three sizes, as in `block(32, 8)`".into());
+        return Err(format!("`{of}` takes one to three sizes, such as `32, 8`"));
     }
     let mut block = [1; 3];
     for (slot, size) in block.iter_mut().zip(sizes) {
-        let number = size.parse().ok().filter(|size| (1..=1024).contains(size));
-        *slot = number.ok_or_else(|| format!("the block size `{size}` is not a number from 1 to 1024"))?;
+        let number = size.parse().ok().filter(|size| (1..=most).contains(size));
+        *slot = number.ok_or_else(|| format!("the {of} size `{size}` is not a number from 1 to {most}"))?;
     }
     Ok(block)
 }
 
-fn assumption(text: &str) -> Result<(String, i64), String> {
-    let parsed = text.split_once('=').and_then(|(name, value)| {
-        let value = match value.trim() {
-            "true" => 1,
-            "false" => 0,
-            number => number.parse().ok()?,
-        };
-        Some((name.trim().to_owned(), value))
-    });
-    parsed.ok_or_else(|| format!("`{text}` is not a name with a whole number, as in `assume(n = 4096)`"))
+/// `n = 4096`, or `alpha=0.5`.
+pub fn assumption(text: &str) -> Result<(String, Number), String> {
+    let parsed = text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), Number::parse(value.trim())?)));
+    parsed.ok_or_else(|| format!("`{text}` is not a name with a number, such as `n = 4096`"))
 }
 
 #[cfg(test)]
@@ -191,7 +191,7 @@ mod tests {
     #[test]
     fn annotations_add_up() {
         let found = comments("// warplens: block(32, 8), assume(n = 4096)\n/* warplens: assume(k=-2) */\nkernel");
-        let expected = Annotation { block: Some([32, 8, 1]), assumed: vec![("n".into(), 4096), ("k".into(), -2)] };
+        let expected = Annotation { block: Some([32, 8, 1]), grid: None, assumed: vec![("n".into(), Number::Integer(4096)), ("k".into(), Number::Integer(-2))] };
         assert_eq!(found.annotation(2..=2), expected);
     }
 

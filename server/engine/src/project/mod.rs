@@ -22,7 +22,7 @@ pub use self::builds::Build;
 use self::compile_commands::CompileCommands;
 pub use self::config::Config;
 pub(crate) use self::directives::Directives;
-pub use self::directives::find_rule;
+pub use self::directives::{assumption, find_rule, sides};
 pub(crate) use self::outline::{IndexKey, Outline};
 pub use self::settings::{Level, RuleName, Settings};
 pub(crate) use self::workspace::{PROJECT_ENTRIES, Workspace, holds_packages, walker};

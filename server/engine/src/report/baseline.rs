@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use warplens_rules::WORTH_A_WARNING;
 
 use crate::model::{Analysis, Diagnostic, FileAnalysis};
 use crate::vfs::{self, Destination, Error, OutputKind, Result, paths};
@@ -25,6 +26,20 @@ struct Accepted {
     #[serde(flatten)]
     key: Key,
     count: usize,
+    /// The most that any of them saved. Files from before the time model lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    saves: Option<f64>,
+}
+
+/// An accepted finding comes back once the time that it wastes, against the rest, has grown so many times.
+const MUCH_COSTLIER: f64 = 2.0;
+
+impl Accepted {
+    fn covers(&self, finding: &Diagnostic) -> bool {
+        let waste = |share: f64| share / (1.0 - share).max(1e-3);
+        let has_grown = |(old, new): (f64, f64)| new >= WORTH_A_WARNING && waste(new) > MUCH_COSTLIER * waste(old);
+        self.count > 0 && !self.saves.zip(finding.saves).is_some_and(has_grown)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,9 +73,12 @@ fn key(file: &FileAnalysis, finding: &Diagnostic, folder: Option<&Path>) -> Key 
 pub fn write(destination: &Destination, analysis: &mut Analysis) -> Result<usize> {
     let (path, mut counts) = (destination.path(), BTreeMap::new());
     for file in &analysis.files {
-        file.findings.iter().for_each(|finding| *counts.entry(key(file, finding, path.parent())).or_default() += 1);
+        for finding in &file.findings {
+            let (count, saves): &mut (usize, Option<f64>) = counts.entry(key(file, finding, path.parent())).or_default();
+            (*count, *saves) = (*count + 1, finding.saves.map(|own| own.max(saves.unwrap_or(0.0))));
+        }
     }
-    let findings = counts.into_iter().map(|(key, count)| Accepted { key, count }).collect();
+    let findings = counts.into_iter().map(|(key, (count, saves))| Accepted { key, count, saves }).collect();
     let json = serde_json::to_string_pretty(&Baseline { version: 1, findings }).expect("a baseline is plain data");
     destination.write(json + "\n")?;
     Ok(analysis.files.iter_mut().map(|file| std::mem::take(&mut file.findings).len()).sum())
@@ -72,13 +90,13 @@ pub fn subtract(path: &Path, analysis: &mut Analysis) -> Result<usize> {
     let baseline: Baseline = serde_json::from_str(&vfs::read_any_size(&path)?)
         .map_err(|error| Error::in_file(&path, format!("is not a baseline from --write-baseline: {error}")))?;
     let mut left: HashMap<_, _> =
-        baseline.findings.into_iter().map(|accepted| (accepted.key, accepted.count)).collect();
+        baseline.findings.into_iter().map(|accepted| (accepted.key.clone(), accepted)).collect();
     let before = analysis.findings().count();
     for file in &mut analysis.files {
         let mut findings = std::mem::take(&mut file.findings);
         findings.retain(|finding| {
-            let accepted = left.get_mut(&key(file, finding, path.parent())).filter(|count| **count > 0);
-            accepted.map(|count| *count -= 1).is_none()
+            let accepted = left.get_mut(&key(file, finding, path.parent())).filter(|known| known.covers(finding));
+            accepted.map(|known| known.count -= 1).is_none()
         });
         file.findings = findings;
     }

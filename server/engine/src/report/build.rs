@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use warplens_gpu::Precision;
+use warplens_gpu::{Operations, Precision};
 use warplens_ir::Name;
 use warplens_warp::{Access, Basis};
 
 use super::json::*;
+use super::time::TimeReport;
 use crate::model::Run;
 use crate::model::{Analysis, Diagnostic, FileAnalysis, Fix, RunGroup};
 use crate::vfs::Site;
@@ -86,6 +87,7 @@ impl<'a> KernelReport<'a> {
             complexity: Complexity { loop_depth: facts.loop_depth, branches: facts.branches },
             registers: Registers::new(run),
             occupancy: &facts.occupancy,
+            time: TimeReport::new(run, Default::default()),
             roofline: RooflineReport::new(run),
             coalesced_ratio: facts.coalesced_ratio(),
             skipped: skipped(entry),
@@ -110,9 +112,12 @@ impl Registers {
 
 impl RooflineReport {
     pub fn new(run: &Run) -> RooflineReport {
-        let work = &run.facts().work;
-        let (operations, gpu) = (work.operations, run.gpu());
-        let roofline = gpu.roofline(operations, work.requested_bytes, work.distinct_bytes);
+        let (work, gpu) = (&run.facts().workload, run.gpu());
+        let per_thread = |total: f64| total / work.threads.max(1.0);
+        let operations = Operations(work.operations.0.map(per_thread));
+        let bytes_per_thread = [work.requested_bytes, work.footprint_bytes].map(per_thread);
+        let roofline = gpu.roofline(operations, bytes_per_thread[0], bytes_per_thread[1]);
+        let is_known = work.is_fully_known() && work.guessed_share == 0.0 && !run.facts().block.is_guess();
         let [fp32, fp64] = [Precision::Single, Precision::Double].map(|precision| operations.0[precision as usize]);
         let fp16 = operations.sum(|precision| matches!(precision, Precision::Half | Precision::BFloat16));
         let tensor = operations.sum(|precision| precision.is_tensor() && precision.is_float());
@@ -129,8 +134,8 @@ impl RooflineReport {
             formula: work.formula.clone(),
             flops_per_thread: FlopsReport { fp16, fp32, fp64, tensor },
             operations: operations.iter().map(of_type).collect(),
-            bytes_per_thread: [work.requested_bytes, work.distinct_bytes],
-            min_seconds: roofline.zip(work.threads).map(|(roofline, threads)| roofline.min_seconds * threads),
+            bytes_per_thread,
+            min_seconds: roofline.filter(|_| is_known).map(|roofline| roofline.min_seconds * work.threads),
             tensor_cores_not_counted: work.has_uncounted_products,
         }
     }
@@ -221,6 +226,7 @@ impl<'a> FindingReport<'a> {
             message: &finding.message,
             impact: &finding.impact,
             suggestion: &finding.suggestion,
+            saves: finding.saves,
             related: finding.related.iter().map(|(site, message)| Remark::new(site, message)).collect(),
             fixes: finding.offers.fixes.iter().map(FixReport::new).collect(),
             refusals: refusals

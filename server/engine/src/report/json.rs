@@ -8,6 +8,7 @@ use warplens_warp::Access;
 
 pub use warplens_ptx::{Statistics, Traffic};
 
+use super::time::TimeReport;
 use crate::model::Run;
 use crate::vfs::Site;
 
@@ -73,6 +74,8 @@ pub struct KernelReport<'a> {
     pub complexity: Complexity,
     pub registers: Registers,
     pub occupancy: &'a Occupancy,
+    /// Absent where the GPU's rates are not known.
+    pub time: Option<TimeReport>,
     pub roofline: RooflineReport,
     pub coalesced_ratio: Option<f64>,
     pub skipped: Vec<Skipped>,
@@ -201,6 +204,8 @@ pub struct FindingReport<'a> {
     pub message: &'a str,
     pub impact: &'a str,
     pub suggestion: &'a str,
+    /// The share of the kernel's time that its cure would remove. A defect has none.
+    pub saves: Option<f64>,
     pub related: Vec<Remark>,
     pub fixes: Vec<FixReport<'a>>,
     pub refusals: Vec<RefusalReport<'a>>,

@@ -3,7 +3,9 @@
 pub mod baseline;
 mod build;
 mod json;
+mod time;
 pub mod manual;
 
 pub use self::json::*;
+pub use self::time::TimeReport;
 pub use crate::model::dimensions;

@@ -118,5 +118,5 @@ fn candidate(body: &Body, positions: &[Position]) -> Candidate {
         }
     };
     let title = format!("Add `__syncthreads()` {}", positions.iter().map(place).collect::<Vec<String>>().join(" and "));
-    Candidate { title, assumes: Vec::new(), gain: Gain::Finding, edits }
+    Candidate { title, assumes: Vec::new(), gain: Gain::Defect, edits }
 }

@@ -114,7 +114,7 @@ impl Probes {
             if let Some(access) = event.access().filter(is_probe) {
                 let at = trace.arena.as_int(access.offset).unwrap_or(0) as u64 / SLOT_BYTES;
                 seen[at as usize].push((access.value, event.context.clone()));
-                event.kind = EventKind::Flops(Default::default());
+                event.kind = EventKind::Removed;
             }
         }
         Ok(Observed { trace, seen })

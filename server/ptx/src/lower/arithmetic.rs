@@ -47,7 +47,7 @@ impl Lowering<'_> {
             "abs" => math(MathOp::Abs),
             "fma" | "mad" if operands.len() == 3 => math(MathOp::Fma),
             name @ ("rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh") => {
-                math(MathOp::Heavy(name.into()))
+                math(if instruction.has("approx") { MathOp::Approximate } else { MathOp::Heavy }(name.into()))
             }
             _ => return None,
         };

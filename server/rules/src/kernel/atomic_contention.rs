@@ -1,6 +1,7 @@
 //! `atomic-contention`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_ir::AtomicOp;
 use warplens_warp::Space;
 
@@ -37,9 +38,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let finding = Finding::new(Rule::AtomicContention, access.span, message)
             .impact(format!("{lanes} updates in turn for each {}", words.warp))
             .suggest(format!("sum across the {} with shuffles first, and let one lane add the result", words.warp))
-            .weight(cost.lanes * access.requests * 4.0)
             .cause(access.cause);
-        findings.push(through(finding, &access.calls));
+        findings.push(through(subject.priced(finding, Some(Cure::Aggregate(access.cause))), &access.calls));
     }
 }
 

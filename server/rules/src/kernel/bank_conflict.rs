@@ -1,6 +1,7 @@
 //! `bank-conflict`
 
-use warplens_base::{Finding, Rule, Severity};
+use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_warp::Space;
 
 use super::{known, spacing, through, wide_rows};
@@ -25,7 +26,7 @@ An `ldmatrix`, and a wmma load that becomes one, reads eight rows of 16 bytes at
 one bank, and rows of 144 do not. Where an array has wide accesses, the advice names a padding and a swizzle that keep \
 them aligned.
 
-It is a hint where the compiler can merge the access with its neighbours into a wider one that has no conflict. \
+What it saves is counted after the compiler has merged the access with its neighbours into wider ones. \
 Addresses that depend on data go unreported.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
@@ -46,17 +47,11 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let advice = wide_rows::advice(subject, access, cost).unwrap_or_else(|| {
             format!("pad the rows of `{}`, or let neighbouring threads use neighbouring elements", access.array)
         });
-        let finding = Finding::new(Rule::BankConflict, access.span, message).suggest(advice);
-        let finding = match cost.merged_ratio {
-            Some(ratio) if ratio < 2.0 => {
-                finding.severity(Severity::Hint).impact("none, if the compiler merges it with the accesses beside it")
-            }
-            _ => finding
-                .impact(ways(&count(cost.per_request / cost.ideal)))
-                .weight((cost.per_request - cost.ideal) * access.requests * f64::from(access.pieces) / 4.0),
-        };
-        let cause = 2 * access.cause + u32::from(finding.severity == Severity::Hint);
-        findings.push(through(finding.cause(cause), &access.calls));
+        let finding = Finding::new(Rule::BankConflict, access.span, message)
+            .impact(ways(&count(cost.per_request / cost.ideal)))
+            .suggest(advice)
+            .cause(access.cause);
+        findings.push(through(subject.priced(finding, Some(Cure::Rearrange(access.cause))), &access.calls));
     }
 }
 

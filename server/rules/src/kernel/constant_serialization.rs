@@ -1,6 +1,7 @@
 //! `constant-serialization`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_gpu::Vendor;
 use warplens_warp::Space;
 
@@ -36,9 +37,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let finding = Finding::new(Rule::ConstantSerialization, access.span, message)
             .impact(format!("the read is issued {} times", count(cost.per_request)))
             .suggest(format!("keep `{array}` in global or shared memory"))
-            .weight((cost.per_request - 1.0) * access.requests / 4.0)
             .cause(access.cause);
-        findings.push(through(finding, &access.calls));
+        findings.push(through(subject.priced(finding, Some(Cure::Rearrange(access.cause))), &access.calls));
     }
 }
 

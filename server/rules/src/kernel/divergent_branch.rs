@@ -1,6 +1,7 @@
 //! `divergent-branch`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_warp::Split;
 
 use crate::Subject;
@@ -37,7 +38,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             "the thread index in this {what} splits {warps}: {lanes} of {width} lanes go one way, while the others wait"
         );
         let both = split.work[0].min(split.work[1]) >= REAL_WORK;
-        findings.push(
+        findings.push(subject.priced(
             Finding::new(Rule::DivergentBranch, split.head, message)
                 .impact(if both {
                     format!("each {} runs the arms in turn", words.warp)
@@ -47,9 +48,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                 .suggest(format!(
                     "let whole {}s take the same arm, so that the threads which work are adjacent",
                     words.warp
-                ))
-                .weight((split.work[0] + split.work[1]) / 8.0),
-        );
+                )),
+            Some(Cure::Simplify(split.head)),
+        ));
     }
 }
 

@@ -1,6 +1,7 @@
 //! `double-precision`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::{count, plural};
@@ -35,8 +36,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         );
         let finding = Finding::new(Rule::DoublePrecision, span, message)
             .impact(&impact)
-            .suggest("add an `f` to the literal")
-            .weight(promotion.operations.into());
+            .suggest("add an `f` to the literal");
+        let finding = subject.priced(finding, Some(Cure::Simplify(promotion.span)));
         findings.push(
             others
                 .iter()

@@ -1,6 +1,7 @@
 //! `local-memory-array`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::bytes;
@@ -16,10 +17,13 @@ int bins[64] = {};
 for (int k = i; k < n; k += stride) bins[in[k] & 63]++;
 ```
 
-Give the loops constant bounds, or move the array to shared memory.
+Give the loops constant bounds, or move the array to shared memory. One that fits neither is a hint.
 
 Small arrays are not reported, since the compiler turns their indexing into selects: under 32 bytes if written at a \
 run-time index, and up to 256 bytes if only read at one. Only the compiler knows for certain; see `register-spill`.";
+
+/// The bytes of an array that leave a thread enough registers for the rest.
+const MOST_IN_REGISTERS: u64 = 512;
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for array in &subject.facts.arrays {
@@ -29,13 +33,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             array.name,
             bytes(size)
         );
-        findings.push(
+        let fits_shared = size * u64::from(subject.facts.block.threads()) <= subject.gpu.arch.max_shared_per_block_default.into();
+        let has_cure = fits_shared || size <= MOST_IN_REGISTERS;
+        findings.push(subject.priced(
             Finding::new(Rule::LocalMemoryArray, array.span, message)
                 .impact("each use is a memory access")
                 .suggest("index it only in loops with constant bounds, or move it to shared memory")
-                .related(index, "this index is not a constant after unrolling")
-                .weight(size as f64),
-        );
+                .related(index, "this index is not a constant after unrolling"),
+            has_cure.then_some(Cure::KeepInRegisters(&array.name)),
+        ));
     }
 }
 

@@ -1,6 +1,7 @@
 //! `low-occupancy`
 
 use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::time::Cure;
 use warplens_gpu::Resources;
 
 use crate::Subject;
@@ -17,7 +18,7 @@ __shared__ float scratch[10240];  // 40 KiB for a block of 64 threads
 
 The finding names the change that would raise it. Higher occupancy is not always faster: a kernel that keeps a tile in \
 registers trades it away on purpose, and gets a hint. So does a result that rests on estimated registers or on a \
-guessed block. A grid too small to fill the GPU anyway is not reported.";
+guessed block, or that `__launch_bounds__` asks for. A grid too small to fill the GPU anyway is not reported.";
 
 const LOW_PERCENT: f64 = 50.0;
 /// A thread that keeps this many registers in arrays is register-tiled.
@@ -33,7 +34,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     }
     let without_registers = gpu.occupancy(&Resources { registers: 0, ..resources });
     let estimated = subject.measured.is_none() && without_registers.percent >= LOW_PERCENT;
-    let tiled = facts.registers.in_arrays >= TILE_REGISTERS || facts.work.tensor_cores;
+    let tiled = facts.registers.in_arrays >= TILE_REGISTERS || facts.workload.tensor_cores;
     let (words, limits) = (gpu.words(), occupancy.limited_by.iter().map(|limit| limit.words(gpu)).collect::<Vec<_>>());
     let message = format!(
         "`{}` reaches {}% occupancy on {}, with {} of {} on each {}: limited by {}{}",
@@ -46,29 +47,32 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         limits.join(" and "),
         if estimated { format!(" (about {} a thread, estimated)", resources.registers) } else { String::new() },
     );
-    let Some(suggestion) = best_change(subject, &resources) else { return };
-    findings.push(
+    let Some((suggestion, warps)) = best_change(subject, &resources) else { return };
+    let is_chosen = subject.kernel.launch_bounds.and_then(|bounds| bounds.min_blocks).is_some_and(|least| least <= occupancy.blocks_per_sm);
+    findings.push(subject.priced(
         Finding::new(Rule::LowOccupancy, subject.kernel.name_span, message)
             .severity(if estimated || tiled || facts.block.is_guess() { Severity::Hint } else { Severity::Warning })
             .impact(format!("only {} to hide latency with", plural(occupancy.warps_per_sm.into(), words.warp)))
-            .suggest(suggestion)
-            .weight(LOW_PERCENT - occupancy.percent),
-    );
+            .suggest(suggestion),
+        (!is_chosen).then_some(Cure::Occupy(warps)),
+    ));
 }
 
-fn best_change(subject: &Subject, resources: &Resources) -> Option<String> {
+/// The changes in words, and the warps that the best of them makes resident.
+fn best_change(subject: &Subject, resources: &Resources) -> Option<(String, u32)> {
     let (advice, words) = (subject.gpu.advice(resources), subject.gpu.words());
     let changes = [
         advice.threads.map(|step| (format!("{} threads a {}", step.value, words.block), step)),
         advice.shared.map(|step| (format!("at most {} of {}", bytes(step.value.into()), words.shared), step)),
         advice.registers.map(|step| (format!("at most {} {}s", step.value, words.register), step)),
     ];
+    let warps = changes.iter().flatten().map(|(_, step)| step.occupancy.warps_per_sm).max()?;
     let phrases: Vec<String> = changes
         .into_iter()
         .flatten()
         .map(|(change, step)| format!("{change} would give {}%", count(step.occupancy.percent)))
         .collect();
-    (!phrases.is_empty()).then(|| phrases.join("; "))
+    Some((phrases.join("; "), warps))
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `misaligned-access`
 
 use warplens_base::{Finding, Rule, Severity};
+use warplens_warp::time::Cure;
 use warplens_warp::{Access, Cost, Space};
 
 use super::{DEFECT_WEIGHT, excess_sectors, known, through};
@@ -33,7 +34,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             (None, Some(offset)) if is_otherwise_coalesced(cost) => {
                 let cause = format!("it starts {} into a {}", plural(offset.into(), "byte"), words.sector);
                 let message = excess_sectors(subject, access, cost, &cause);
-                Finding::new(Rule::MisalignedAccess, access.span, message)
+                let finding = Finding::new(Rule::MisalignedAccess, access.span, message)
                     .impact(format!(
                         "{}% more {}s",
                         count((100.0 * (cost.per_request / cost.ideal - 1.0)).round()),
@@ -44,7 +45,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
                         words.warp,
                         subject.gpu.sector_bytes()
                     ))
-                    .cause(access.cause)
+                    .cause(access.cause);
+                subject.priced(finding, Some(Cure::Rearrange(access.cause)))
             }
             _ => continue,
         };

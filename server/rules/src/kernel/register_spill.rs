@@ -1,6 +1,7 @@
 //! `register-spill`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::bytes;
@@ -27,12 +28,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Some(_) => "loosen `__launch_bounds__`, or keep fewer values live at once",
         None => "unroll less, or keep fewer values live at once",
     };
-    findings.push(
+    findings.push(subject.priced(
         Finding::new(Rule::RegisterSpill, kernel.name_span, message)
             .impact("each spill is a memory access")
-            .suggest(suggestion)
-            .weight(measured.spill_bytes.into()),
-    );
+            .suggest(suggestion),
+        Some(Cure::Unspill),
+    ));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `serial-loop`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_warp::Serial;
 
 use crate::Subject;
@@ -37,11 +38,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             ),
         };
         let message = format!("one thread runs {rounds} of this loop, {what}");
-        findings.push(
+        findings.push(subject.priced(
             Finding::new(Rule::SerialLoop, repeat.head, message)
                 .impact("less parallel work than the GPU could take")
                 .suggest(suggestion),
-        );
+            Some(Cure::Spread),
+        ));
     }
 }
 

@@ -1,6 +1,7 @@
 //! `tiling-opportunity`
 
-use warplens_base::{Finding, Rule, Severity};
+use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::{count, names};
@@ -15,8 +16,8 @@ memory reads each element once for the block.
 for (int k = 0; k < n; ++k) sum += a[row * n + k] * b[k * n + col];
 ```
 
-The finding counts requests, not time: the cache already absorbs some re-reads, and tiling adds barriers. It is a hint \
-where the loop's other traffic keeps the saving under half. Loops known to run under 16 rounds, and loops that already \
+The cache already absorbs most re-reads, so what tiling saves is the requests themselves, and the waits for them. \
+Loops known to run under 16 rounds, and loops that already \
 use shared memory or shuffles, are not reported.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
@@ -31,14 +32,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             words.block
         );
         let finding = Finding::new(Rule::TilingOpportunity, repeat.head, message)
-            .severity(if repeat.tiling_gain >= 2.0 { Severity::Warning } else { Severity::Hint })
             .impact(format!(
                 "the loop requests {}x the {}s that it would if tiled",
                 count(repeat.tiling_gain),
                 words.sector
             ))
-            .suggest(format!("stage {arrays} in {}, one tile at a time", words.shared))
-            .weight(64.0 * repeat.tiling_gain);
+            .suggest(format!("stage {arrays} in {}, one tile at a time", words.shared));
+        let staged: Vec<_> = repeat.rereads.iter().map(|reread| reread.array.clone()).collect();
+        let finding = subject.priced(finding, Some(Cure::Stage(repeat.head, &staged)));
         findings.push(repeat.rereads.iter().fold(finding, |finding, reread| {
             finding.related(reread.span, format!("`{}` is re-read here", reread.array))
         }));

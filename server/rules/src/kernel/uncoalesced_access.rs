@@ -1,9 +1,8 @@
 //! `uncoalesced-access`
 
-use std::collections::BTreeSet;
-
-use warplens_base::{Finding, Rule, Severity};
-use warplens_warp::{Access, AccessKind, Cost, Space, Stride};
+use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
+use warplens_warp::{Access, Space, Stride};
 
 use super::{excess_sectors, known, spacing, through};
 use crate::Subject;
@@ -23,9 +22,12 @@ for (int c = 0; c < cols; ++c) sum += a[row * cols + c];  // 32 sectors, 4 neede
 Let `threadIdx.x` move along the contiguous index: swap the thread axes, give each row to a warp, or stage the data \
 in shared memory. For an array of structs, store each field in an array of its own.
 
-It is a hint where neighbouring accesses use the rest of the sectors (`p[i].x`, then `p[i].y`), since the cache then \
-absorbs the repeats. It is silent where the address depends on loaded data or on a stride that may be 1, where a \
-request takes no more sectors than a coalesced one would, and where under 16 elements take at most 8 sectors.";
+Where neighbouring accesses use the rest of the sectors (`p[i].x`, then `p[i].y`), the cache absorbs the repeats, and \
+there is often little to save. A diagonal has no cure, and is a hint. The rule is silent where the address depends on \
+loaded data or on a stride that may be 1, and where a request takes no more sectors than a coalesced one would.";
+
+/// Lanes up to this many bytes apart are taken to use the fields of a struct.
+const WIDEST_RECORD: u64 = 64;
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (words, gpu) = (subject.gpu.words(), subject.gpu);
@@ -35,46 +37,28 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         if cost.sparse || access.in_fragment || cost.least < 2.0 * cost.ideal || cost.least <= coalesced {
             continue;
         }
-        // Up to 8 sectors for under 16 elements is a gather of a few values, and up to 4 is no more than a coalesced request.
-        let elements = cost.picture.lanes().into_iter().flatten().collect::<BTreeSet<_>>().len();
-        let is_negligible = cost.least <= 8.0 && elements < 16 || cost.least <= 4.0 && cost.least < 3.5 * cost.ideal;
-        if is_negligible {
-            continue;
-        }
         let message = excess_sectors(subject, access, cost, &spacing(access, cost));
-        let finding = Finding::new(Rule::UncoalescedAccess, access.span, message);
         let ratio = count(cost.per_request / cost.ideal);
-        let finding = match cost.shared_with_neighbours {
-            Some(share) if share > 0.5 && !wastes_stores(access, cost) => finding
-                .severity(Severity::Hint)
-                .impact(format!(
-                    "{ratio}x the cache traffic; the accesses beside it use the rest of each {}",
-                    words.sector
-                ))
-                .suggest(
-                    "move the neighbouring elements as one aligned vector, or keep each field in an array of its own",
-                ),
-            _ => finding
-                .impact(format!("{ratio}x the memory traffic"))
-                .suggest(suggestion(access, cost))
-                .weight((cost.per_request - cost.ideal) * access.requests * f64::from(access.pieces)),
+        let [by_block, by_launch] = subject.facts.workload.usage(access.cause);
+        let is_record = matches!(cost.stride, Some(Stride::Bytes(bytes)) if bytes.unsigned_abs() <= WIDEST_RECORD);
+        let finding = Finding::new(Rule::UncoalescedAccess, access.span, message).cause(access.cause);
+        let finding = match by_block > 0.5 {
+            true if is_record => finding
+                .impact(format!("{ratio}x the cache traffic; the accesses beside it use the rest of each {}", words.sector))
+                .suggest("move the neighbouring elements as one aligned vector, or keep each field in an array of its own"),
+            true => finding.impact(format!("{ratio}x the cache traffic")).suggest(suggestion(access, is_record)),
+            false => finding.impact(format!("{ratio}x the memory traffic")).suggest(suggestion(access, is_record)),
         };
-        let cause = 2 * access.cause + u32::from(finding.severity == Severity::Hint);
-        findings.push(through(finding.cause(cause), &access.calls));
+        // No order of the threads, and no layout in rows or columns, puts a diagonal's elements side by side.
+        let has_cure = by_launch > 0.5 || !cost.is_diagonal;
+        findings.push(through(subject.priced(finding, has_cure.then_some(Cure::Rearrange(access.cause))), &access.calls));
     }
 }
 
-/// Stores are written through to L2, so neighbours do not save one that puts each lane in a sector of its own.
-fn wastes_stores(access: &Access, cost: &Cost) -> bool {
-    access.kind != AccessKind::Load && cost.least >= cost.lanes && cost.least >= 8.0 * cost.ideal
-}
-
-fn suggestion(access: &Access, cost: &Cost) -> String {
-    match cost.stride {
-        Some(Stride::Bytes(bytes)) if bytes.unsigned_abs() <= 64 => {
-            format!("lay `{}` out so that the elements which neighbouring threads use are adjacent", access.array)
-        }
-        _ => format!("let `threadIdx.x` move along the contiguous index of `{}`", access.array),
+fn suggestion(access: &Access, is_record: bool) -> String {
+    match is_record {
+        true => format!("lay `{}` out so that the elements which neighbouring threads use are adjacent", access.array),
+        false => format!("let `threadIdx.x` move along the contiguous index of `{}`", access.array),
     }
 }
 

@@ -1,6 +1,7 @@
 //! `unused-shared-memory`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 use warplens_warp::Space;
 
 use crate::Subject;
@@ -30,11 +31,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for array in subject.facts.arrays.iter().filter(|array| array.space == Space::Shared && !array.read) {
         if kernel.span.contains(array.span) {
             let size = array.bytes.map_or(String::new(), |size| format!(" ({})", bytes(size)));
-            findings.push(
+            let resources = subject.resources();
+            let static_shared = resources.static_shared.saturating_sub(array.bytes.unwrap_or(0) as u32);
+            let without = subject.gpu.occupancy(&warplens_gpu::Resources { static_shared, ..resources });
+            findings.push(subject.priced(
                 Finding::new(Rule::UnusedSharedMemory, array.span, format!("`{}`{size} is never read", array.name))
                     .impact("dead code, or a read of the wrong array")
                     .suggest("remove it, with the writes to it"),
-            );
+                Some(Cure::Occupy(without.warps_per_sm)),
+            ));
         }
     }
 }

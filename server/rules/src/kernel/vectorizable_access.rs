@@ -1,6 +1,7 @@
 //! `vectorizable-access`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::{vector_stem, verb};
@@ -29,11 +30,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             Some(stem) => format!("move them as one `{stem}{count}`"),
             None => format!("move them as one aligned {bytes}-byte value"),
         };
-        findings.push(
+        findings.push(subject.priced(
             Finding::new(Rule::VectorizableAccess, run.first, message)
                 .impact(format!("{count}x the requests"))
                 .suggest(suggestion),
-        );
+            Some(Cure::Vectorize(&run.array)),
+        ));
     }
 }
 

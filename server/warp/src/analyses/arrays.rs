@@ -64,17 +64,6 @@ pub fn in_local_memory(kernel: &Kernel, trace: &Trace) -> Vec<Array> {
     arrays
 }
 
-/// Whether a per-thread array is indexed in a loop whose length is known, but perhaps only from the launch.
-pub fn may_depend_on_arguments(kernel: &Kernel, trace: &Trace) -> bool {
-    large_indexings(kernel, trace).any(|indexing| {
-        indexing.context.loops.iter().map(|&id| &trace.loops[id as usize]).any(|repeat| {
-            !repeat.has_literal_range
-                && repeat.most_trips.is_some()
-                && trace.arena.mentions(indexing.offset, repeat.counter)
-        })
-    })
-}
-
 /// The indexed uses of arrays that are too large for a chain of selects.
 fn large_indexings<'t>(kernel: &Kernel, trace: &'t Trace) -> impl Iterator<Item = &'t LocalIndexing> {
     let parameters = &kernel.program.function(kernel.program.entry).parameters;
@@ -101,7 +90,10 @@ fn is_run_time(indexing: &LocalIndexing, trace: &Trace) -> bool {
     };
     let open_loop = indexing.context.loops.iter().map(|&id| &trace.loops[id as usize]).any(|repeat| {
         let stays = match (repeat.most_trips, repeat.unroll) {
-            (Some(trips), Unroll::By(factor)) => i64::from(factor) < trips,
+            (Some(_), _) if repeat.is_sized_by_launch && !arena.has(repeat.condition, Deps::THREAD) => true,
+            (Some(trips), Unroll::By(1)) => trips > 1,
+            // Each copy of the body chooses among a few elements, which selects can do.
+            (Some(trips), Unroll::By(factor)) => trips / i64::from(factor.max(1)) > 2 * i64::from(factor),
             (Some(trips), Unroll::Unspecified) => trips > UNROLLED_TRIPS,
             (Some(_), Unroll::Fully) => false,
             (None, _) => is_size(repeat.condition) && !matches!(arena.node(repeat.condition), Node::All(_)),

@@ -5,14 +5,14 @@ mod barriers;
 mod branches;
 mod cost;
 pub mod dependence;
-mod footprint;
 mod loops;
 mod overruns;
 mod patterns;
 mod precision;
 mod races;
 mod registers;
-mod traffic;
+mod unrolling;
+mod workload;
 
 use rustc_hash::FxHashSet;
 use warplens_gpu::Gpu;
@@ -20,7 +20,6 @@ use warplens_ir::visit::{self, Node};
 use warplens_ir::{ExprKind, Kernel, Name, Scope, StmtKind};
 
 pub use cost::CostModel;
-pub use traffic::global_sectors;
 
 use crate::eval::{Evaluator, MAX_EVALUATED_THREADS};
 use crate::exec::trace_until;
@@ -43,14 +42,10 @@ pub fn analyze_until(
     let go_on = || (!is_cancelled()).then_some(());
     let mut trace = trace_until(kernel, shape, gpu, is_cancelled);
     go_on()?;
-    // The compiler does not see the launch's arguments, so a loop whose length they give is not unrolled.
-    let unbound = arrays::may_depend_on_arguments(kernel, &trace).then(|| {
-        let shape = LaunchShape { arguments: [].into(), assumed: Vec::new(), ..shape.clone() };
-        trace_until(kernel, &shape, gpu, is_cancelled)
-    });
-    let compiled = unbound.as_ref().filter(|unbound| !unbound.events.is_empty()).unwrap_or(&trace);
-    let arrays = [arrays::shared(kernel, &trace), arrays::in_local_memory(kernel, compiled)].concat();
-    let registers = registers::estimate(kernel, compiled, &arrays, gpu);
+    let arrays = [arrays::shared(kernel, &trace), arrays::in_local_memory(kernel, &trace)].concat();
+    let compiled = unrolling::loops(&trace);
+    let registers = registers::estimate(kernel, &trace, &compiled, &arrays, gpu);
+    let promotions = precision::promotions(kernel, &trace);
     let static_shared = arrays::static_shared(kernel, &trace, &arrays);
     let uses_dynamic = trace.buffers.iter().any(|buffer| buffer.dynamic);
     let launched = trace.dynamic_shared.and_then(|bytes| u64::try_from(trace.arena.as_int(bytes)?).ok());
@@ -60,13 +55,19 @@ pub fn analyze_until(
     let (mut accesses, costs) = model.accesses();
     go_on()?;
     accesses.extend(local_accesses);
-    let eval = &mut model.eval;
+    let (eval, causes) = (&mut model.eval, &model.causes);
     let races = races::races(eval, kernel.guessed_arguments);
     go_on()?;
     if kernel.guessed_arguments {
         accesses.iter_mut().flat_map(|access| &mut access.cost).for_each(|cost| cost.fault = None);
     }
     let partly = |limit, counted| format!("the kernel passes the limit of {limit} {counted}, and is checked in part");
+    let splits = branches::splits(eval);
+    let budget = eval.budget;
+    let inputs = workload::Inputs { costs: &costs, causes, compiled: &compiled, arrays: &arrays, splits: &splits, promotions: &promotions };
+    let workload = workload::workload(eval, inputs).into();
+    // It has limits of its own.
+    eval.budget = budget;
     Some(KernelFacts {
         block,
         blocks: shape
@@ -82,15 +83,15 @@ pub fn analyze_until(
         races: races.found,
         early_reads: races.early_reads,
         overruns: overruns::overruns(eval, kernel),
-        splits: branches::splits(eval),
+        splits,
         loops: loops::loops(eval, &costs),
         vector_runs: cost::neighbours::vector_runs(eval),
         patterns: patterns::patterns(eval),
-        work: footprint::work(eval, &costs),
+        workload,
         passed_limit: (eval.budget < 0)
             .then(|| partly(MAX_EVALUATED_THREADS, "evaluated threads"))
             .or_else(|| races.passed_limit.then(|| partly(races::MAX_TOUCHES, "shared accesses replayed for races"))),
-        promotions: precision::promotions(kernel, &trace),
+        promotions,
         calls: calls(kernel, &trace),
         barriers: barriers(&trace),
         loop_depth: loop_depth(kernel, &trace),

@@ -26,7 +26,7 @@ pub fn promotions(kernel: &Kernel, trace: &Trace) -> Vec<Promotion> {
         trace.functions.iter().map(|&id| kernel.program.function(id)).filter(|function| !function.span.is_built_in())
     {
         visit::stmt(&function.body, &mut |node| {
-            let Node::Expr(Expr { kind, ty, .. }) = node else { return };
+            let Node::Expr(Expr { kind, ty, span }) = node else { return };
             let mut tree = Tree::default();
             match kind {
                 ExprKind::Cast(inner) if inner.ty == Type::DOUBLE && *ty != Type::DOUBLE => tree.add(inner),
@@ -40,7 +40,7 @@ pub fn promotions(kernel: &Kernel, trace: &Trace) -> Vec<Promotion> {
             let first = tree.literals.first().map(|literal| literal.0).filter(|span| !span.is_built_in());
             let new = first.is_some_and(|span| found.iter().all(|known| known.literals[0].0 != span));
             if tree.operations > 0 && in_float_code && !tree.deliberate && !narrowed && new {
-                found.push(Promotion { literals: tree.literals, operations: tree.operations });
+                found.push(Promotion { span: *span, literals: tree.literals, operations: tree.operations });
             }
         });
     }

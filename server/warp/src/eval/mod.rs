@@ -3,7 +3,7 @@
 pub(crate) mod guards;
 pub(crate) mod lanes;
 pub(crate) mod scenario;
-mod values;
+pub(crate) mod values;
 
 use rustc_hash::FxHashMap;
 use warplens_gpu::Gpu;

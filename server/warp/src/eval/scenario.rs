@@ -99,6 +99,17 @@ impl Sizes {
         self.extents.contains(&symbol)
     }
 
+    pub fn used(&self) -> &[Sym] {
+        &self.used
+    }
+
+    /// The nearest value to the wanted one that suits what the kernel does with a size.
+    pub fn allowed(&self, arena: &Arena, symbol: Sym, wanted: i64) -> i64 {
+        let value = if self.exponents.contains(&symbol) { wanted.ilog2().min(10).into() } else { wanted };
+        let (low, high) = arena.bounds(symbol);
+        self.capacities.get(&symbol).map_or(value, |&most| value.min(most)).clamp(low, high)
+    }
+
     pub fn value(&self, arena: &Arena, symbol: Sym, scenario: Scenario) -> i64 {
         let is_exponent = self.exponents.contains(&symbol);
         let value = match scenario {

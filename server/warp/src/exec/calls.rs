@@ -21,10 +21,12 @@ impl Machine<'_> {
             self.skip(call.span, Reason::new(kind, format!("{why} in `{}`", function.name)));
             return Value::Scalar(self.unfollowed(&why, arguments, true, call.span));
         }
-        let values: Vec<Value> = arguments.iter().map(|argument| self.eval(argument)).collect();
+        let values: Vec<_> = arguments.iter().map(|argument| self.noting_launch(|this| this.eval(argument))).collect();
         let mut values = values.into_iter();
         for &parameter in &function.parameters {
-            self.declare(parameter, values.next());
+            let (value, is_given) = values.next().unzip();
+            self.launch_given.declare(parameter, is_given == Some(true));
+            self.declare(parameter, value);
         }
         if !self.trace.functions.contains(&id) {
             self.trace.functions.push(id);

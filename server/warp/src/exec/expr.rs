@@ -1,13 +1,13 @@
 //! Expressions.
 
 use warplens_base::Span;
-use warplens_ir::{BinaryOp, Expr, ExprKind, FloatKind, Name, Precision, Type, UnaryOp};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Name, Type, UnaryOp};
 
 use super::cells::Cell;
 use super::locals::size_of;
 use super::{Machine, Value};
 use crate::sym::{ANY_VALUE, Deps, Op, Sym, Tag, UNBOUNDED};
-use crate::trace::{EventKind, Origin};
+use crate::trace::Origin;
 
 impl Machine<'_> {
     pub(super) fn eval_scalar(&mut self, expr: &Expr) -> Sym {
@@ -45,8 +45,12 @@ impl Machine<'_> {
             ExprKind::Unary(op, operand) => self.unary(*op, operand),
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => self.logical(*op, left, right),
             ExprKind::Binary(op, left, right) => {
-                let (a, b) = (self.eval_scalar(left), self.eval_scalar(right));
-                self.binary(*op, a, b, &left.ty, expr.span)
+                let (a, (b, is_given)) = (self.eval_scalar(left), self.noting_launch(|this| this.eval_scalar(right)));
+                let result = self.binary(*op, a, b, &left.ty, expr.span);
+                if !left.ty.is_float() {
+                    self.count_integer(*op, [a, b, result], &left.ty, is_given, expr.span);
+                }
+                result
             }
             ExprKind::Offset { pointer, index, stride } => {
                 let (pointer, index) = (self.eval_scalar(pointer), self.eval_scalar(index));
@@ -58,10 +62,12 @@ impl Machine<'_> {
             ExprKind::Cast(operand) => {
                 let value = self.eval_scalar(operand);
                 self.note_narrowed_vote(operand, &expr.ty);
+                self.count_conversion(value, &operand.ty, &expr.ty, expr.span);
                 self.convert(value, &operand.ty, &expr.ty)
             }
             ExprKind::Assign(place, value) => {
-                let (value, location) = (self.eval(value), self.locate(place));
+                let ((value, is_given), location) = (self.noting_launch(|this| this.eval(value)), self.locate(place));
+                self.launch_given.assign(place.variable(), is_given);
                 self.store(location, &place.ty, value.clone(), None, place.span);
                 return value;
             }
@@ -69,7 +75,8 @@ impl Machine<'_> {
                 let location = self.locate(place);
                 let old = self.load(location, &place.ty, place.span);
                 self.current.push(old.clone());
-                let new = self.eval(value);
+                let (new, is_given) = self.noting_launch(|this| this.eval(value));
+                self.launch_given.assign(place.variable(), is_given);
                 self.current.pop();
                 self.store(location, &place.ty, new.clone(), None, place.span);
                 return if *yields_old { old } else { new };
@@ -144,6 +151,7 @@ impl Machine<'_> {
 
     fn conditional(&mut self, test: &Expr, yes: &Expr, no: &Expr, ty: &Type) -> Value {
         let condition = self.eval_condition(test);
+        self.count_select(condition, test.span);
         let unless = self.trace.arena.not(condition);
         let yes = self.under(condition, test.span, |this| this.eval(yes));
         match (yes, self.under(unless, test.span, |this| this.eval(no))) {
@@ -251,41 +259,12 @@ impl Machine<'_> {
         }
         let result = arena.opaque(Tag::Float(op), &[a, b]);
         self.work += if op == Div { 8.0 } else { 1.0 };
+        self.count_float(op, [a, b, result], ty, span);
         if compares {
             return self.trace.arena.truth(result);
         }
         self.count_flops(ty, 1, span);
         result
-    }
-
-    /// `count` is for each element of a vector.
-    pub(super) fn count_flops(&mut self, ty: &Type, count: u32, span: Span) {
-        let precision = match ty {
-            Type::Float(FloatKind::Half) => Precision::Half,
-            Type::Float(FloatKind::BFloat16) => Precision::BFloat16,
-            Type::Float(FloatKind::Single) => Precision::Single,
-            Type::Float(FloatKind::Double) => Precision::Double,
-            Type::Struct(vector) => {
-                return vector.fields.iter().for_each(|lane| self.count_flops(&lane.ty, count, span));
-            }
-            _ => return,
-        };
-        self.count_operations(precision, count, span);
-    }
-
-    pub(super) fn count_operations(&mut self, precision: Precision, count: u32, span: Span) {
-        if self.probing > 0 || self.host.is_some() {
-            return;
-        }
-        let same_place = self.trace.events.last().is_some_and(|last| {
-            matches!(last.kind, EventKind::Flops(_)) && std::sync::Arc::ptr_eq(&last.context, &self.context)
-        });
-        if !same_place {
-            self.emit(EventKind::Flops(Default::default()), span);
-        }
-        if let Some(EventKind::Flops(counts)) = self.trace.events.last_mut().map(|event| &mut event.kind) {
-            counts[precision as usize] = counts[precision as usize].saturating_add(count);
-        }
     }
 
     fn convert(&mut self, value: Sym, from: &Type, to: &Type) -> Sym {

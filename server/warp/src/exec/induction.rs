@@ -80,6 +80,11 @@ impl Summary {
             .collect()
     }
 
+    /// The variables that each iteration writes, and leaves as they were.
+    pub fn unchanged(&self) -> impl Iterator<Item = VarId> {
+        self.slots.iter().filter(|slot| slot.next == slot.probe).map(|slot| slot.variable)
+    }
+
     fn by_variable(&self) -> impl Iterator<Item = &[Slot]> {
         self.slots.chunk_by(|a, b| a.variable == b.variable)
     }

@@ -190,6 +190,9 @@ impl Machine<'_> {
         if let Err(at) = self.trace.builtins.binary_search(&builtin) {
             self.trace.builtins.insert(at, builtin);
         }
+        if matches!(builtin, Builtin::BlockDim(_) | Builtin::GridDim(_)) {
+            self.launch_given.read_shape();
+        }
         match builtin {
             Builtin::ThreadIdx(axis) => self.thread_index(axis),
             Builtin::BlockIdx(axis) => {
@@ -214,6 +217,7 @@ impl Machine<'_> {
     fn shuffle(&mut self, broadcast: bool, arguments: &[Sym], span: Span) -> Sym {
         self.emit(EventKind::Exchange, span);
         self.work += 2.0;
+        self.count_always(warplens_gpu::Instructions::EXCHANGE, span);
         let [value, lane, ref width @ ..] = *arguments else { return self.unknown("a shuffle") };
         let (arena, warp_size) = (&mut self.trace.arena, i64::from(self.trace.warp_size));
         let width = width.first().map_or(Some(warp_size), |&width| arena.as_int(width));
@@ -282,7 +286,7 @@ impl Machine<'_> {
                 let product = self.binary(BinaryOp::Mul, a, b, ty, span);
                 return self.binary(BinaryOp::Add, product, c, ty, span);
             }
-            (MathOp::Heavy(name), _) => (&**name, 16.0),
+            (MathOp::Heavy(name) | MathOp::Approximate(name), _) => (&**name, 16.0),
             (MathOp::Light(name), _) => (&**name, 1.0),
             (MathOp::Ceil, _) => ("ceil", 1.0),
             (MathOp::Floor, _) => ("floor", 1.0),
@@ -290,9 +294,10 @@ impl Machine<'_> {
         };
         let result = arena.function(&format!("`{name}`"), arguments);
         self.work += work;
+        self.count_math(op, arguments, result, ty, span);
         arguments.iter().for_each(|&argument| self.measure(argument));
         match op {
-            MathOp::Heavy(_) | MathOp::Packed(_) => self.count_flops(ty, 1, span),
+            MathOp::Heavy(_) | MathOp::Approximate(_) | MathOp::Packed(_) => self.count_flops(ty, 1, span),
             MathOp::Fma => self.count_flops(ty, 2, span),
             _ => {}
         }

@@ -46,6 +46,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
         // What ran before the budget ended may have lost the conditions and loops that came with it.
         machine.trace.events.clear();
         machine.trace.loops.clear();
+        machine.trace.arithmetic.clear();
         machine.trace.local_indexing.clear();
         machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
     } else {
@@ -93,7 +94,7 @@ impl Binder<'_> {
             }
         }
         for (name, value) in &self.shape.assumed {
-            let value = trace.arena.int(*value);
+            let Some(value) = value.integer().map(|value| trace.arena.int(value)) else { continue };
             symbols.insert(name.clone(), value);
             let at = parameters.iter().position(|&id| program.variable(id).name == *name);
             if let Some(Argument::Int(Size::Unknown(id, _))) = at.and_then(|at| self.shape.arguments.get(at)) {
@@ -173,8 +174,10 @@ impl Binder<'_> {
         }
         let assumed = self.shape.assumed.iter().find(|pair| pair.0 == name);
         let value = match (assumed, given) {
-            (_, Some(Argument::Int(Size::Known(value)))) | (Some((_, value)), _) if ty.is_integer() => {
-                self.machine.trace.arena.int(*value)
+            (_, Some(Argument::Int(Size::Known(value)))) if ty.is_integer() => self.machine.trace.arena.int(*value),
+            (Some((_, number)), _) if ty.is_float() => self.machine.trace.arena.float(number.real()),
+            (Some((_, number)), _) if let (Some(value), true) = (number.integer(), ty.is_integer()) => {
+                self.machine.trace.arena.int(value)
             }
             (_, Some(Argument::Int(size))) if ty.is_integer() => self.import(size),
             _ => self.machine.trace.arena.size(name.clone(), bounds_of(ty)),
@@ -187,6 +190,8 @@ impl Binder<'_> {
         for axis in Axis::ALL {
             let at = axis as usize;
             let given = self.shape.grid.as_ref().map(|grid| self.import(&grid[at]));
+            let annotated = self.shape.annotated_grid.filter(|_| self.shape.known_grid().is_none());
+            let given = annotated.map(|grid| self.machine.trace.arena.int(grid[at].into())).or(given);
             let arena = &mut self.machine.trace.arena;
             let name: Name = format!("gridDim.{}", axis.name()).into();
             let usable = |&sym: &Sym| arena.bounds(sym).1 >= 1 && !arena.has(sym, Deps::POINTER);

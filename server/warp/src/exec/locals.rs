@@ -184,6 +184,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn read_local(&mut self, id: VarId, offset: Sym, ty: &Type, region: Region, span: Span) -> Value {
+        self.launch_given.read(id);
         let cells = self.locals[id.0 as usize].cells.clone();
         if let Some(offset) = self.trace.arena.as_int(offset) {
             return self.extract(&cells, offset.clamp(-UNBOUNDED, UNBOUNDED), ty);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warplens_ir::visit::{self, Node as IrNode};
-use warplens_ir::{BinaryOp, Expr, ExprKind, Loop, PlaceKind, Reason, SkipKind, StmtKind, Storage, Type};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Loop, PlaceKind, Reason, SkipKind, StmtKind, Storage, Type, VarId};
 
 use super::induction::Summary;
 use super::{JumpKind, Machine};
@@ -73,7 +73,13 @@ impl Machine<'_> {
     /// thread enters it (in a `do` loop, the next one), that under which it leaves early, and the places where it does
     /// so and goes on after the loop.
     pub(super) fn tested_iteration(&mut self, repeat: &Loop, id: u32) -> (Sym, Sym, Vec<Arc<Context>>) {
-        let test = |this: &mut Self| repeat.condition.as_ref().map_or(Sym::TRUE, |test| this.eval_condition(test));
+        let test = |this: &mut Self| {
+            let Some(test) = &repeat.condition else { return Sym::TRUE };
+            // The loop's own test is counted with its branch, as often as unrolling leaves it.
+            let (condition, is_given) = this.noting_launch(|this| this.uncounted(|this| this.eval_condition(test)));
+            this.trace.loops[id as usize].is_sized_by_launch |= is_given;
+            condition
+        };
         let mut condition = if repeat.tests_first { test(self) } else { self.trace.loops[id as usize].condition };
         self.assume(condition, Origin::Loop(id), repeat.head);
         let (depth, jumps) = (self.context.guards.len(), self.jumps.len());
@@ -108,7 +114,8 @@ impl Machine<'_> {
             breaks: Vec::new(),
             events: 0..0,
             carried: Vec::new(),
-            has_literal_range: has_literal_range(repeat),
+            is_sized_by_launch: false,
+            steps_by_launch: false,
             unroll: repeat.unroll,
         });
         Arc::make_mut(&mut self.context).loops.push(id);
@@ -149,8 +156,10 @@ impl Machine<'_> {
             }
             self.work = work + (self.work - work) * most_trips.unwrap_or(assumed::TRIPS).min(1024) as f64;
             let (events, carried) = (first..self.trace.events.len(), summary.carried());
+            let stands_still = |id: &VarId| self.program.variable(*id).ty == Type::Pointer && self.launch_given.holds(*id);
+            let steps_by_launch = summary.unchanged().any(|id| stands_still(&id));
             let record = &mut self.trace.loops[id as usize];
-            *record = LoopTrace { condition, trips, most_trips, early_exit, events, carried, ..record.clone() };
+            *record = LoopTrace { condition, trips, most_trips, early_exit, events, carried, steps_by_launch, ..record.clone() };
             left_early = (early_exit != Sym::FALSE).then(|| self.trace.arena.deps(early_exit));
             self.context = outer;
         }
@@ -314,14 +323,6 @@ fn steps_once(repeat: &Loop) -> bool {
         }
         steps
     })
-}
-
-fn has_literal_range(repeat: &Loop) -> bool {
-    let is_literal = |expr: &Expr| expr.as_int().is_some();
-    let starts =
-        |stmt: &warplens_ir::Stmt| matches!(&stmt.kind, StmtKind::Declare(_, Some(start)) if is_literal(start));
-    let ends = |test: &Expr| matches!(&test.kind, ExprKind::Binary(_, _, bound) if is_literal(bound));
-    !repeat.init.is_empty() && repeat.init.iter().all(starts) && repeat.condition.as_ref().is_some_and(ends)
 }
 
 /// Whether the loop multiplies, divides or shifts a variable that its condition tests.

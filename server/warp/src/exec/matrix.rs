@@ -38,7 +38,7 @@ impl Machine<'_> {
         self.work += 2.0;
         self.join_lanes(span);
         match self.trace.arena.as_int(operations).and_then(|count| u32::try_from(count).ok()) {
-            Some(count) => self.count_operations(precision, count, span),
+            Some(count) => self.count_product(precision, count, span),
             None => self.trace.has_uncounted_products = true,
         }
         self.fragment(operands)
@@ -59,7 +59,7 @@ impl Machine<'_> {
 
     /// The lanes wait for each other. A run of such waits is one event.
     pub(super) fn join_lanes(&mut self, span: Span) {
-        let last = self.trace.events.iter().rev().take(2).find(|event| !matches!(event.kind, EventKind::Flops(_)));
+        let last = self.trace.events.last();
         if !last
             .is_some_and(|last| matches!(last.kind, EventKind::Exchange) && Arc::ptr_eq(&last.context, &self.context))
         {

@@ -3,6 +3,7 @@
 //! Execution is predicated, as on the GPU: both arms of a branch run, each under its condition, and a write becomes
 //! `condition ? new : old`. A `return` or `break` only narrows the conditions of the code after it.
 
+mod arithmetic;
 mod asynchronous;
 mod calls;
 mod cells;
@@ -13,12 +14,14 @@ mod host;
 mod induction;
 mod intrinsic;
 mod kernel;
+mod launch_given;
 mod locals;
 mod loops;
 mod matrix;
 mod memory;
 mod reduction;
 mod ring;
+mod routines;
 mod shared_address;
 mod stmt;
 mod texture;
@@ -110,6 +113,8 @@ struct Machine<'a> {
     /// What volatile loads and atomics have returned while loops were probed.
     polled: Vec<Sym>,
     mbarriers: asynchronous::Mbarriers,
+    computed: arithmetic::Computed,
+    launch_given: launch_given::LaunchGiven,
     symbols: FxHashMap<Name, Sym>,
     layouts: FxHashMap<*const Loop, induction::Layout>,
     /// The thread's number in its block.
@@ -133,6 +138,7 @@ impl<'a> Machine<'a> {
             grid: [Sym::ONE; 3],
             dynamic_shared: None,
             events: Vec::new(),
+            arithmetic: Vec::new(),
             loops: Vec::new(),
             buffers: Vec::new(),
             local_indexing: Vec::new(),
@@ -168,6 +174,8 @@ impl<'a> Machine<'a> {
             opaque_results: Vec::new(),
             polled: Vec::new(),
             mbarriers: Default::default(),
+            computed: Default::default(),
+            launch_given: launch_given::LaunchGiven::new(program),
             symbols: FxHashMap::default(),
             layouts: FxHashMap::default(),
             thread: Sym::ZERO,

@@ -44,7 +44,9 @@ impl Machine<'_> {
         }
         // An initialiser may construct the variable in place, through its address.
         self.declare(id, None);
-        let Some(value) = value.map(|value| self.eval(value)) else { return };
+        let (value, is_given) = self.noting_launch(|this| value.map(|value| this.eval(value)));
+        self.launch_given.declare(id, is_given);
+        let Some(value) = value else { return };
         if let Value::Scalar(sym) = value
             && !self.trace.arena.has(sym, Deps::INDEX | Deps::POINTER)
             && !variable.span.is_built_in()
@@ -112,6 +114,7 @@ impl Machine<'_> {
 
     fn branch(&mut self, head: Span, test: &Expr, yes: &Stmt, no: Option<&Stmt>) {
         let condition = self.eval_condition(test);
+        self.count_select(condition, head);
         let (unless, jumps) = (self.trace.arena.not(condition), self.jumps.len());
         let first = self.arm(condition, head, |this| this.run(yes));
         let second = self.arm(unless, head, |this| no.into_iter().for_each(|no| this.run(no)));

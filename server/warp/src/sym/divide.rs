@@ -153,6 +153,22 @@ impl Arena {
         remainder
     }
 
+    /// The value with each `x - by * (x / by)` of an opaque `x` as one node again, so that its bounds show.
+    pub(crate) fn with_remainders(&mut self, mut value: Sym) -> Sym {
+        for (term, factor) in self.terms(value).1 {
+            if let Node::Op(Op::Floor, dividend, by) = *self.node(term)
+                && let Some(divisor) = self.as_int(by).filter(|by| factor < 0 && factor % by == 0)
+                && self.has(dividend, Deps::OPAQUE)
+            {
+                let (spelt, node) = (self.add_scaled(dividend, term, -divisor), self.intern(Node::Op(Op::Mod, dividend, by)));
+                let difference = self.sub(node, spelt);
+                let folded = self.add_scaled(value, difference, -factor / divisor);
+                value = if self.terms(folded).1.len() < self.terms(value).1.len() { folded } else { value };
+            }
+        }
+        value
+    }
+
     fn mask(&mut self, a: Sym, mask: i64) -> Sym {
         if mask == 0 {
             return Sym::ZERO;

@@ -117,6 +117,14 @@ impl Deps {
         (self.0 >> 16).trailing_zeros()
     }
 
+    pub fn only(self, of: Deps) -> Deps {
+        Deps(self.0 & of.0)
+    }
+
+    pub fn without(self, of: Deps) -> Deps {
+        Deps(self.0 & !of.0)
+    }
+
     pub fn any(self, of: Deps) -> bool {
         self.0 & of.0 != 0
     }

@@ -6,7 +6,7 @@ use warplens_engine::{Analysis, Run, RunGroup, paths};
 use warplens_gpu::{Bound, Precision, Vendor};
 use warplens_warp::{BlockSource, Space};
 
-use super::{Card, Detail, access, excerpt, figure, occupancy, span_of};
+use super::{Card, Detail, access, excerpt, figure, occupancy, span_of, time};
 use crate::output::count;
 
 const BRIEF_ROWS: usize = 3;
@@ -17,6 +17,7 @@ pub fn card(entry: &RunGroup, analysis: &Analysis, detail: Detail) -> Card {
     let place = format!("at {}:{}, ", paths::display(run.name.path()), report.line);
     let place = if detail == Detail::Full { place.as_str() } else { "" };
     let mut card = Card::new(report.instance, format!("{place}on {}", occupancy::gpu_name(gpu)));
+    report.time.iter().for_each(|report| time::add(&mut card, report, detail));
     card.rows("pattern", (!report.patterns.is_empty()).then(|| report.patterns.join(", ")));
     card.row("launch", launch(entry));
     card.rows("grid", facts.blocks.and_then(|blocks| occupancy::waves(gpu, &facts.occupancy, blocks)));
@@ -65,8 +66,8 @@ pub fn headline(run: &Run) -> String {
     let about = if run.measured().is_some() { "" } else { "~" };
     let guess = if facts.block.is_guess() { " (a guess)" } else { "" };
     let parts = [
+        run.time().map(|own| format!("~{}, limited by {}", time::duration(own.microseconds()), own.bottleneck().name())),
         Some(format!("{}% occupancy", figure(facts.occupancy.percent))),
-        RooflineReport::new(run).bound.map(|bound| bound_in_words(bound).to_owned()),
         Some(format!("{about}{}", count(facts.registers.count, run.gpu().words().register))),
         Some(format!("{} threads{guess}", dimensions(facts.block.dims))),
     ];
@@ -137,10 +138,10 @@ fn bound_in_words(bound: Bound) -> &'static str {
 }
 
 fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String> {
-    let (work, gpu) = (&run.facts().work, run.gpu());
+    let (work, gpu) = (&run.facts().workload, run.gpu());
     let computes = work.operations.flops() > 0.0;
     // Where code is not followed, a count of 0 says nothing.
-    let is_partial = work.has_uncounted_products || run.skipped().any(|skipped| skipped.hides_work());
+    let is_partial = run.has_unseen_work();
     let has_work = work.operations.iter().next().is_some();
     let lack = match (roofline.intensity.is_some(), has_work) {
         (true, true) => None,
@@ -164,11 +165,8 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
     }
     let formula = roofline.formula.as_ref().filter(|formula| detail == Detail::Full || formula.len() <= 20);
     lines.extend(formula.map(|formula| format!("`{formula}` FLOP/byte if each byte is fetched once")));
-    let rate =
-        roofline.attainable_gflops.filter(|_| computes).map(|rates| format!("ceiling {} GFLOP/s", span_of(rates)));
-    let time = roofline.min_seconds.filter(|&seconds| seconds > 0.0);
-    let time = time.map(|seconds| format!("takes at least {}", duration(seconds)));
-    lines.extend([rate, time].into_iter().flatten().reduce(|rate, time| format!("{rate}; {time}")));
+    let rates = roofline.attainable_gflops.filter(|_| computes);
+    lines.extend(rates.map(|rates| format!("ceiling {} GFLOP/s", span_of(rates))));
     let peak = |(precision, _): (Precision, f64)| {
         let unit = if precision.is_float() { "TFLOP/s" } else { "TOP/s" };
         match gpu.peak(precision) {
@@ -180,7 +178,7 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
         |precision: Precision| precision.is_tensor() || detail == Detail::Full && precision < Precision::Single;
     lines.extend(work.operations.iter().filter(|pair| is_notable(pair.0)).map(peak));
     if detail == Detail::Full && has_work {
-        let kind = |(precision, count): (Precision, f64)| format!("{} {}", figure(count), precision.name());
+        let kind = |(precision, count): (Precision, f64)| format!("{} {}", figure(count / work.threads.max(1.0)), precision.name());
         let kinds: Vec<_> = work.operations.iter().map(kind).collect();
         let unit = if work.operations.iter().all(|pair| pair.0.is_float()) { "FLOPs" } else { "operations" };
         let [requested, distinct] = roofline.bytes_per_thread;
@@ -192,12 +190,6 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
     }
     lines.extend(roofline.tensor_cores_not_counted.then(|| "tensor-core work of unknown shape is not counted".into()));
     lines
-}
-
-fn duration(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1e-9, "ns"));
-    format!("{} {unit}", figure(seconds / size))
 }
 
 fn accesses(report: &KernelReport, detail: Detail) -> Vec<String> {

@@ -5,6 +5,7 @@ pub mod kernel;
 pub mod occupancy;
 pub mod picture;
 mod ptx;
+pub mod time;
 
 use crate::output::{BOLD, printable};
 
@@ -31,6 +32,8 @@ enum Row {
     /// Wrapped, beside its label.
     Labelled(&'static str, String),
     Verbatim(String),
+    /// A label, a share from 0 to 1, and a figure.
+    Bar(&'static str, f64, String),
 }
 
 impl Card {
@@ -47,6 +50,14 @@ impl Card {
         texts.into_iter().enumerate().for_each(|(index, text)| self.row(if index == 0 { label } else { "" }, text));
     }
 
+    pub fn bar(&mut self, label: &'static str, share: f64, figure: String) {
+        self.rows.push(Row::Bar(label, share, figure));
+    }
+
+    pub fn bars(&self) -> impl Iterator<Item = (&'static str, f64, &str)> {
+        self.rows.iter().filter_map(|row| if let Row::Bar(label, share, text) = row { Some((*label, *share, &**text)) } else { None })
+    }
+
     pub fn verbatim(&mut self, lines: impl IntoIterator<Item = String>) {
         self.rows.extend(lines.into_iter().map(Row::Verbatim));
     }
@@ -61,13 +72,14 @@ impl Card {
     pub fn labelled(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.rows.iter().filter_map(|row| match row {
             Row::Labelled(label, text) => Some((*label, text.as_str())),
-            Row::Verbatim(_) => None,
+            Row::Verbatim(_) | Row::Bar(..) => None,
         })
     }
 
     fn body(&self, width: usize) -> String {
         let lines = self.rows.iter().flat_map(|row| match row {
             Row::Verbatim(line) => vec![line.clone()],
+            Row::Bar(label, share, text) => vec![format!("{:LABEL_WIDTH$}{label:8}{} {text}", "", time::bar(*share))],
             Row::Labelled(label, text) => {
                 let label = |index| if index == 0 { *label } else { "" };
                 let lines = wrap(text, width - LABEL_WIDTH).into_iter().enumerate();

@@ -7,6 +7,7 @@ pub mod fix;
 pub mod gpus;
 mod inputs;
 pub mod occupancy;
+pub mod predict;
 pub mod report;
 
 use clap::CommandFactory;
@@ -20,6 +21,7 @@ pub fn run(cli: &Cli) -> Outcome {
     let printed = match &cli.command {
         Command::Check(args) => return check::run(args, common),
         Command::Fix(args) => return fix::run(args, common),
+        Command::Predict(args) => return predict::run(args, common),
         Command::Report(args) => return report::run(args, common),
         Command::Occupancy(args) => return occupancy::run(args, common),
         Command::Diff(args) => return diff::run(args),

@@ -39,9 +39,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         && analysis.runs.is_empty()
         && inputs.status == Status::Clean
     {
-        let all = inputs.analyze(None, false, Keep::Findings);
-        let near = did_you_mean(wanted, all.runs.iter().map(|run| &*run.kernel.instance));
-        return Err(Error::new(format!("there is no kernel `{wanted}`{near}")));
+        return Err(no_such_kernel(wanted, &inputs.analyze(None, false, Keep::Findings)));
     }
     match (page, args.format) {
         (Some(page), _) => {
@@ -54,8 +52,13 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     Ok(inputs.finish(analysis, Status::Clean))
 }
 
+pub(super) fn no_such_kernel(wanted: &str, all: &Analysis) -> Error {
+    let near = did_you_mean(wanted, all.runs.iter().map(|run| &*run.kernel.instance));
+    Error::new(format!("there is no kernel `{wanted}`{near}"))
+}
+
 /// `copy` from `ns::copy<float>`.
-fn plain_name(typed: &str) -> &str {
+pub(super) fn plain_name(typed: &str) -> &str {
     let name = typed.split('<').next().unwrap_or(typed);
     name.rsplit("::").next().unwrap_or(name).trim()
 }

@@ -1,4 +1,4 @@
-//! The roofline plot, with each kernel as the stretch of roof that its intensity spans.
+//! The roofline plot, with a point for each kernel at its predicted traffic and time.
 
 use warplens_gpu::Gpu;
 
@@ -6,7 +6,7 @@ use super::Kernel;
 use super::markup::{Html, html};
 use super::plot::{Axis, Plot};
 use crate::cards::occupancy::gpu_name;
-use crate::cards::{excerpt, figure, span_of};
+use crate::cards::{excerpt, figure};
 use crate::output::count;
 
 const SIZE: [f64; 2] = [960.0, 380.0];
@@ -16,17 +16,16 @@ const MOST_IN_A_STACK: u32 = 8;
 
 struct Mark<'a> {
     kernel: &'a Kernel<'a>,
-    intensity: [f64; 2],
-    gflops: [f64; 2],
-    ridge: f64,
+    intensity: f64,
+    gflops: f64,
 }
 
 /// Nothing if the GPU's rates are not known.
 pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
     let (peak, bandwidth) = (gpu.fp32_gflops?, gpu.bandwidth_gb_s?);
     let own: Vec<&Kernel> = kernels.iter().filter(|kernel| kernel.report.run.gpu() == gpu).collect();
-    let marks: Vec<Mark> = own.iter().filter_map(|kernel| Mark::new(kernel, bandwidth)).collect();
-    let used = own.iter().flat_map(|kernel| kernel.report.run.facts().work.operations.iter()).map(|pair| pair.0);
+    let marks: Vec<Mark> = own.iter().filter_map(|kernel| Mark::new(kernel)).collect();
+    let used = own.iter().flat_map(|kernel| kernel.report.run.facts().workload.operations.iter()).map(|pair| pair.0);
     let peaks = used.filter(|precision| precision.is_float()).filter_map(|each| Some((each, gpu.peak(each)?)));
     let fastest = peaks.filter(|pair| pair.1 > peak).max_by(|a, b| a.1.total_cmp(&b.1));
     let plot = axes(&marks, fastest.map_or(peak, |pair| pair.1), bandwidth);
@@ -53,8 +52,8 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
     Some(html!(
         "<figure class='roofline'><h2>Roofline on {}</h2><div class='wide'>\
          <svg viewBox='0 0 {} {}' role='group' aria-label='Roofline'>{}{}{}{}{}</svg></div>\
-         <figcaption>The slope is the memory's {} GB/s. Each kernel runs from \u{25cb}, if every request reaches DRAM, \
-         to \u{25cf}, if each byte is fetched once. These are upper bounds, each from the peaks of its own types.{}\
+         <figcaption>The slope is the memory's {} GB/s. Each kernel stands at its predicted DRAM traffic and rate. \
+         A hollow point lies beyond the axes, and is drawn at their edge.{}\
          </figcaption></figure>\n",
         gpu_name(gpu),
         SIZE[0],
@@ -70,17 +69,16 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
 }
 
 impl<'a> Mark<'a> {
-    fn new(kernel: &'a Kernel, bandwidth: f64) -> Option<Mark<'a>> {
-        let roofline = &kernel.report.roofline;
-        let intensity = roofline.intensity.filter(|ends| ends.iter().all(|end| end.is_normal()))?;
-        let ridge = roofline.ridge?;
-        Some(Mark { kernel, intensity, gflops: intensity.map(|end| end.min(ridge) * bandwidth), ridge })
+    fn new(kernel: &'a Kernel) -> Option<Mark<'a>> {
+        let (time, flops) = (kernel.report.time.as_ref()?, kernel.report.run.facts().workload.operations.flops());
+        let mark = Mark { kernel, intensity: flops / time.dram_bytes, gflops: flops / time.microseconds / 1e3 };
+        mark.intensity.is_normal().then_some(mark)
     }
 }
 
 /// Whole powers of ten around the kernels and the ridge, within reason.
 fn axes(marks: &[Mark], peak: f64, bandwidth: f64) -> Plot {
-    let intensities = || marks.iter().flat_map(|mark| mark.intensity);
+    let intensities = || marks.iter().map(|mark| mark.intensity);
     let left = (intensities().fold(0.2, f64::min) * 0.8).log10().floor().max(-3.0);
     let right = (intensities().fold(5.0 * peak / bandwidth, f64::max) * 1.2).log10().ceil().clamp(left + 1.0, 5.0);
     let tick = |power: i32| (10f64.powi(power), figure(10f64.powi(power)));
@@ -90,26 +88,24 @@ fn axes(marks: &[Mark], peak: f64, bandwidth: f64) -> Plot {
         logarithmic: true,
         ticks: (low.ceil() as i32..=high.floor() as i32).map(tick).collect(),
     };
-    let (bottom, top) = ((bandwidth.log10() + left).floor(), (peak * 2.5).log10());
+    let (bottom, top) = (marks.iter().map(|mark| mark.gflops.log10()).fold(bandwidth.log10() + left, f64::min).floor().max(-1.0), (peak * 2.5).log10());
     Plot { size: SIZE, x: axis("FLOP per byte", left, right), y: axis("GFLOP/s", bottom, top.max(bottom + 1.0)) }
 }
 
 fn draw(marks: &[Mark], plot: &Plot) -> Html {
     let mut taken = Vec::new();
     let one = |mark: &Mark| {
-        let [low, high] = [0, 1].map(|end| (mark.intensity[end], mark.gflops[end]));
-        let bend = (low.0 < mark.ridge && mark.ridge < high.0).then_some((mark.ridge, high.1));
+        let within = |value: f64, axis: &Axis| value.clamp(axis.range[0], axis.range[1]);
+        let point = (within(mark.intensity, &plot.x), within(mark.gflops, &plot.y));
         let name = format!("{} {}", mark.kernel.number, excerpt(mark.kernel.report.name, 22));
         html!(
-            "<a href='#kernel-{}'><title>{}: {} FLOP/byte, at most {} GFLOP/s</title>{}{}{}{}</a>",
+            "<a href='#kernel-{}'><title>{}: {} FLOP/byte, about {} GFLOP/s</title>{}{}</a>",
             mark.kernel.number,
             mark.kernel.report.instance,
-            span_of(mark.intensity),
-            span_of(mark.gflops),
-            plot.line("stretch", [low].into_iter().chain(bend).chain([high])),
-            plot.dot("hollow", low),
-            plot.dot("solid", high),
-            label(&name, [plot.x(high.0), plot.y(high.1)], &mut taken),
+            figure(mark.intensity),
+            figure(mark.gflops),
+            plot.dot(if point == (mark.intensity, mark.gflops) { "solid" } else { "hollow" }, point),
+            label(&name, [plot.x(point.0), plot.y(point.1)], &mut taken),
         )
     };
     marks.iter().map(one).collect()

@@ -83,13 +83,13 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     }
     ensure!(!costs.is_empty(), "no padding of `{name}` makes its accesses cheaper, and none of its launches dearer");
 
-    let candidate = |&(padding, after): &(u64, f64)| {
+    let candidate = |&(padding, _): &(u64, f64)| {
         let edits = match &flat {
             Some(flat) => flat.edits(&code, extent.clone(), padding),
             None => vec![widen(&code, extent.clone(), &padding.to_string())],
         };
         let title = format!("Pad the rows of `{name}` by {padding}");
-        Candidate { title, assumes: assumes.clone(), gain: Gain::Shared(before / after), edits }
+        Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits }
     };
     Ok(costs.iter().map(candidate).collect())
 }

@@ -47,11 +47,11 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
         _ => None,
     });
     let (what, warp) = (if loops == 1 { "loop" } else { "loops" }, gpu.words().warp);
-    let (title, threads) = match takes_any_grid {
-        true => ("Spread the loop over a whole grid".into(), launch::WHOLE_GRID * launch::WHOLE_GRID),
-        false => (format!("Spread each thread's {what} over a {warp}"), gpu.warp_size()),
+    let title = match takes_any_grid {
+        true => "Spread the loop over a whole grid".into(),
+        false => format!("Spread each thread's {what} over a {warp}"),
     };
-    Ok(Candidate { title, assumes, gain: Gain::Global { threads: threads.into() }, edits })
+    Ok(Candidate { title, assumes, gain: Gain::Global, edits })
 }
 
 fn rewrite(subject: &Subject, run: Run, is_alone: bool) -> Result<Rewritten> {

@@ -137,7 +137,7 @@ impl<'b, 'a> ChunkedLoop<'b, 'a> {
             "Interleave the threads' elements with a {}-stride loop",
             if chunks.team == Team::Grid { "grid" } else { "block" }
         );
-        Ok(Candidate { title, assumes: assumptions.into_sentences(), gain: Gain::Global { threads: 1.0 }, edits })
+        Ok(Candidate { title, assumes: assumptions.into_sentences(), gain: Gain::Global, edits })
     }
 
     /// Refuses a loop body that depends on its thread other than through the element's index.

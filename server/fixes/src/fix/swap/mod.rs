@@ -50,7 +50,7 @@ fn along(subject: &Subject, other: Axis) -> Result<Vec<Candidate>> {
         let callers = relies_on.map(|with_grid| unseen_callers(subject, with_grid));
         let assumes = [unseen.clone(), callers.unwrap_or_default()].concat();
         let title = format!("Swap `threadIdx.x` and `threadIdx.{}`", other.name());
-        Ok(Candidate { title, assumes, gain: Gain::Global { threads: 1.0 }, edits })
+        Ok(Candidate { title, assumes, gain: Gain::Global, edits })
     };
     let mut found = successes([false, true].map(candidate), "")?;
     found.dedup();

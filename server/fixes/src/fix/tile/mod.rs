@@ -64,7 +64,7 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         let title = format!("Tile {} through shared memory", listed(&plan.operands.array_names(), "and"));
         let candidate = |&length: &u32| {
             let edits = emit::edits(subject, &plan, length)?;
-            Ok(Candidate { title: title.clone(), assumes: assumes.clone(), gain: Gain::Global { threads: 1.0 }, edits })
+            Ok(Candidate { title: title.clone(), assumes: assumes.clone(), gain: Gain::Global, edits })
         };
         successes(lengths.iter().map(candidate), "")
     })

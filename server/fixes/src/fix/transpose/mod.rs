@@ -49,7 +49,7 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
         let title =
             format!("{} `{array}` through a transposed tile", if plan.store.is_some() { "Write" } else { "Read" });
         let assumes = [assumes.clone(), assumptions.into_sentences()].concat();
-        Ok(Candidate { title, assumes, gain: Gain::Global { threads: 1.0 }, edits: emit::edits(subject, &plan)? })
+        Ok(Candidate { title, assumes, gain: Gain::Global, edits: emit::edits(subject, &plan)? })
     })
 }
 

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use warplens_ir::Name;
 
-use super::{CostModel, Measured, neighbours};
+use super::{CostModel, Measured};
 use crate::assumed;
 use crate::eval::guards::Effect;
 use crate::eval::scenario::{Scenario, points};
-use crate::facts::{Access, Basis, Cost, Space};
+use crate::facts::{Access, Basis, Cost};
 use crate::sym::{Deps, Sym};
 use crate::trace::{AccessEvent, Context, Event};
 
@@ -54,7 +54,7 @@ impl CostModel<'_> {
             let (cost, requests) = match self.measure(access, &event.context) {
                 Ok(None) => continue,
                 Ok(Some(Measured { mut cost, requests })) => {
-                    self.add_surroundings(at, access, &event.context, &mut cost);
+                    cost.fault = self.misalignment(access, &event.context);
                     costs.insert(at, (cost.clone(), requests));
                     (Ok(cost), requests)
                 }
@@ -69,9 +69,8 @@ impl CostModel<'_> {
             let instances = || call.iter().map(|pair| &pair.1);
             mean(instances(), |cost| cost.least) >= 2.0 * mean(instances(), |cost| cost.ideal)
         };
-        let mut causes = Vec::new();
         let merge = |calls: Vec<Vec<(_, Instance)>>| {
-            self.merge(&calls.into_iter().flatten().map(|pair| pair.1).collect::<Vec<_>>(), &mut causes)
+            self.merge(&calls.into_iter().flatten().map(|pair| pair.1).collect::<Vec<_>>())
         };
         (group_by(by_call, |call| (call[0].0, is_wasteful(call))).into_iter().filter_map(merge).collect(), costs)
     }
@@ -79,25 +78,6 @@ impl CostModel<'_> {
     fn iterations(&self, context: &Context) -> f64 {
         let trips = |&id: &u32| self.eval.trace.loops[id as usize].most_trips.unwrap_or(assumed::TRIPS) as f64;
         context.loops.iter().map(trips).product()
-    }
-
-    fn add_surroundings(&mut self, at: usize, access: &AccessEvent, context: &Context, cost: &mut Cost) {
-        let wasteful = cost.least >= 1.5 * cost.ideal;
-        match self.eval.trace.buffer(access).space {
-            Space::Global if wasteful => {
-                let beside = neighbours::coverage(&mut self.eval, at, cost).filter(|&share| share > 0.5);
-                cost.shared_with_neighbours = beside.or_else(|| self.block_coverage(at, cost));
-            }
-            Space::Shared if wasteful => cost.merged_ratio = self.merged_ratio(at),
-            _ => {}
-        }
-        cost.fault = self.misalignment(access, context);
-    }
-
-    fn merged_ratio(&mut self, at: usize) -> Option<f64> {
-        let (wide, context) = (neighbours::widened(&mut self.eval, at)?, self.eval.trace.events[at].context.clone());
-        let cost = self.cost(&wide, &context).ok()??;
-        Some(cost.least / cost.ideal)
     }
 
     /// How far some lane's address is shown to be from the alignment that a vector access needs.
@@ -135,7 +115,7 @@ impl CostModel<'_> {
         })
     }
 
-    fn merge(&mut self, group: &[Instance], causes: &mut Vec<(u32, Sym, u32)>) -> Option<Access> {
+    fn merge(&mut self, group: &[Instance]) -> Option<Access> {
         let context = |instance: &Instance| &self.eval.trace.events[instance.event].context;
         let waste = |instance: &Instance| instance.cost.as_ref().map_or(0.0, |cost| cost.least / cost.ideal);
         let worst = group.iter().rev().max_by(|a, b| waste(a).total_cmp(&waste(b)))?;
@@ -176,7 +156,7 @@ impl CostModel<'_> {
         // The same addresses make other matrices of an instruction that takes more rows.
         let rows = cost.as_ref().map_or(0, |cost| if access.is_matrix_row { cost.lanes as u32 } else { 0 });
         let key = (access.buffer, self.eval.trace.arena.partition(access.offset, Deps::THREAD).0, rows);
-        let cause = crate::number(key, causes);
+        let cause = crate::number(key, &mut self.causes);
         let buffer = self.eval.trace.buffer(access);
         Some(Access {
             span: event.span,

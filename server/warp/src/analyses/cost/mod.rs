@@ -7,7 +7,6 @@
 mod accesses;
 pub(super) mod neighbours;
 mod plan;
-mod records;
 mod tally;
 
 use std::rc::Rc;
@@ -42,13 +41,13 @@ pub struct CostModel<'a> {
     /// The totals of each plan, and whether every block and iteration was evaluated.
     tallies: FxHashMap<Plan, (Rc<[Totals]>, bool)>,
     costs: CostTable,
-    /// For each global buffer, loaded or stored, the bytes that a block uses in one iteration.
-    records: FxHashMap<(u32, bool), records::Used>,
+    /// What each [`crate::Access::cause`] stands for: a buffer, the lanes' part of an offset, and the rows of a matrix.
+    pub(super) causes: Vec<(u32, Sym, u32)>,
 }
 
 impl<'a> CostModel<'a> {
     pub fn new(eval: Evaluator<'a>) -> CostModel<'a> {
-        CostModel { eval, tallies: FxHashMap::default(), costs: CostTable::default(), records: FxHashMap::default() }
+        CostModel { eval, tallies: FxHashMap::default(), costs: CostTable::default(), causes: Vec::new() }
     }
 
     /// The cost of an access, or why it is not known. `Ok(None)` says that no thread makes it.
@@ -110,6 +109,11 @@ impl<'a> CostModel<'a> {
         (cost.sparse, cost.data_dependent) = (sparse, partial);
         self.place_picture(access, &plan, &mut cost);
         cost.stride = self.stride(&plan, access, &cost.picture.offsets);
+        let arena = &self.eval.trace.arena;
+        let along_x = arena.terms(plan.shape).1.into_iter().filter(|term| {
+            arena.factors(term.0).iter().any(|&factor| *arena.node(factor) == crate::sym::Node::Var(Var::Thread(warplens_ir::Axis::X)))
+        });
+        cost.is_diagonal = matches!(cost.stride, Some(Stride::Elements(_))) && along_x.count() > 1;
         Ok(Some(Measured { cost, requests: runs[0].requests / runs[0].points }))
     }
 
@@ -146,8 +150,7 @@ impl<'a> CostModel<'a> {
             data_dependent: false,
             lanes: first.lanes / first.requests,
             stride: None,
-            shared_with_neighbours: None,
-            merged_ratio: None,
+            is_diagonal: false,
             offset: constant.filter(|_| costs_extra).map(|offset| offset.rem_euclid(plan.period) as u32),
             fault: None,
             single_address: runs.iter().all(|run| run.single_address),

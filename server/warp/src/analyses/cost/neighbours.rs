@@ -5,70 +5,38 @@ use std::sync::Arc;
 use warplens_ir::{Struct, Type};
 
 use crate::eval::Evaluator;
-use crate::facts::{AccessKind, Cost, Space, Stride, VectorRun};
+use crate::facts::{AccessKind, Space, VectorRun};
 use crate::sym::{Deps, Sym, gcd};
 use crate::trace::AccessEvent;
 
-/// Lanes further apart than this gain nothing from their neighbours: the sectors leave the cache in between.
-pub(super) const WIDEST_RECORD: i64 = 64;
+/// A counter that steps further than this moves an access to another record.
+const WIDEST_RECORD: i64 = 64;
 /// Only this many accesses on either side count as neighbours.
 const REACH: usize = 96;
 
 /// The step in bytes, and the count, of each counter that moves an access.
 type Repeats = Vec<(i64, i64)>;
 
-/// The share of each lane's record that this access and its neighbours use.
-pub(super) fn coverage(eval: &mut Evaluator, at: usize, cost: &Cost) -> Option<f64> {
-    let mut addresses: Vec<i64> = cost.picture.lanes().into_iter().flatten().collect();
-    addresses.sort_unstable();
-    let record = match cost.stride {
-        Some(Stride::Bytes(bytes @ (..=-1 | 1..))) => bytes.saturating_abs(),
-        _ => addresses.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).filter(|&gap| gap > 0).min()?,
-    };
-    let access = eval.trace.events[at].access()?.clone();
-    if record > WIDEST_RECORD || record < access.size() as i64 {
-        return None;
-    }
-    let mut used = 0u64;
-    for (start, size, repeats) in beside(eval, at, &access, false) {
-        // A counter moves the access through the record in equal steps.
-        let steps = repeats.iter().fold(vec![start], |starts, &(step, count)| {
-            let all = starts.iter().flat_map(|start| {
-                (0..count.min(record)).map(move |k| (start + k * (step % record)).rem_euclid(record))
-            });
-            all.collect::<std::collections::BTreeSet<i64>>().into_iter().collect()
-        });
-        steps
-            .iter()
-            .flat_map(|start| *start..start + size.min(record))
-            .for_each(|byte| used |= 1 << byte.rem_euclid(record));
-    }
-    let share = f64::from(used.count_ones()) / record as f64;
-    // Where the lanes form several runs, neighbours can only fill the gaps within each.
-    let spanned = cost.lanes * record as f64 * share / f64::from(eval.gpu.sector_bytes());
-    Some(share.min(spanned / cost.least).min(1.0))
-}
-
-/// The accesses of the same kind to the same records: where each starts relative to this one, its size, and the
+/// The accesses of the same kind to the same records: where each starts relative to this one, and the
 /// step and count of each counter that moves it.
-fn beside(eval: &mut Evaluator, at: usize, access: &AccessEvent, same_place: bool) -> Vec<(i64, i64, Repeats)> {
+fn beside(eval: &mut Evaluator, at: usize, access: &AccessEvent) -> Vec<(i64, Repeats)> {
     let range = at.saturating_sub(REACH)..(at + REACH).min(eval.trace.events.len());
     let context = &eval.trace.events[at].context;
     let conditions = |context: &Arc<crate::trace::Context>| context.conditions().collect::<Vec<_>>();
     let own = conditions(context);
-    let others: Vec<(Sym, i64, Vec<u32>)> = (eval.trace.accesses_in(range))
+    let others: Vec<(Sym, Vec<u32>)> = (eval.trace.accesses_in(range))
         .filter(|(_, _, other)| {
             other.buffer == access.buffer && (other.kind == AccessKind::Load) == (access.kind == AccessKind::Load)
         })
-        .filter(|(_, event, other)| !same_place || other.size() == access.size() && conditions(&event.context) == own)
-        .map(|(_, event, other)| (other.offset, other.size().min(1 << 20) as i64, event.context.loops.clone()))
+        .filter(|(_, event, other)| other.size() == access.size() && conditions(&event.context) == own)
+        .map(|(_, event, other)| (other.offset, event.context.loops.clone()))
         .collect();
     let loops = context.loops.clone();
     let (origin, _) = first_iteration(eval, access.offset, &loops);
-    let relative = |(offset, size, loops): (Sym, i64, Vec<u32>)| {
+    let relative = |(offset, loops): (Sym, Vec<u32>)| {
         let (first, repeats) = first_iteration(eval, offset, &loops);
         let gap = eval.trace.arena.distance(first, origin);
-        Some((gap.filter(|gap| gap.unsigned_abs() < 1 << 30)?, size, repeats))
+        Some((gap.filter(|gap| gap.unsigned_abs() < 1 << 30)?, repeats))
     };
     others.into_iter().filter_map(relative).collect()
 }
@@ -90,14 +58,14 @@ fn first_iteration(eval: &mut Evaluator, mut offset: Sym, loops: &[u32]) -> (Sym
 }
 
 /// The widest aligned access, of up to 16 bytes, that this one and its neighbours add up to, with its offset.
-pub(super) fn widened(eval: &mut Evaluator, at: usize) -> Option<AccessEvent> {
+fn widened(eval: &mut Evaluator, at: usize) -> Option<AccessEvent> {
     let access = eval.trace.events[at].access()?.clone();
     let (size, loops) = (access.size() as i64, eval.trace.events[at].context.loops.clone());
     if size > 8 || access.volatile || access.kind == AccessKind::Atomic {
         return None;
     }
     let mut starts = Vec::new();
-    for (start, _, repeats) in beside(eval, at, &access, true) {
+    for (start, repeats) in beside(eval, at, &access) {
         // Only a loop that the compiler unrolls puts its iterations side by side.
         let iterations =
             repeats.iter().find(|repeat| repeat.0 == size && repeat.1 < 1 << 16).map_or(1, |repeat| repeat.1);

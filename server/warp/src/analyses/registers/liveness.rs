@@ -169,6 +169,8 @@ impl<'a> Liveness<'a> {
                     && !place.ty.is_aggregate()
             }),
             ExprKind::AddressOf(place) => matches!(place.kind, PlaceKind::Var(_)),
+            // A table that nothing writes stays in constant memory.
+            ExprKind::Aggregate(parts) => parts.len() > 8 && parts.iter().all(|part| self.is_constant(&part.1)),
             ExprKind::Cast(inner) | ExprKind::Unary(_, inner) => self.is_constant(inner),
             _ => false,
         }

@@ -1,6 +1,5 @@
 //! The leading term of a count, such as `n * m / 32`, and formulas made of such terms.
 
-use crate::assumed;
 use crate::sym::{Arena, Deps, Node, Op, Sym, UNBOUNDED};
 
 /// A factor times powers of sizes: `n * n / 32` has the factor 1/32 and the powers `[(n, 2)]`.
@@ -65,12 +64,19 @@ impl Growth {
         Growth { factor: if other.factor == 0.0 { 0.0 } else { self.factor * other.factor.powi(sign) }, powers }
     }
 
-    fn degree(&self) -> i32 {
-        self.powers.iter().map(|pair| pair.1).sum()
+    pub fn degree(&self) -> i32 {
+        self.degree_in(|_| true)
     }
 
-    pub fn value(&self) -> f64 {
-        self.factor * (assumed::SIZE as f64).powi(self.degree())
+    pub fn degree_in(&self, counts: impl Fn(Sym) -> bool) -> i32 {
+        self.powers.iter().filter(|pair| counts(pair.0)).map(|pair| pair.1).sum()
+    }
+
+    /// The same powers, with the factor that gives this value at these sizes.
+    pub fn through(self, sizes: &[(Sym, i64)], value: f64) -> Growth {
+        let size = |symbol: Sym| sizes.iter().find(|pair| pair.0 == symbol).map_or(1.0, |pair| pair.1 as f64);
+        let unit: f64 = self.powers.iter().map(|&(symbol, power)| size(symbol).powi(power)).product();
+        Growth { factor: value / unit, ..self }
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Sym> + '_ {
