@@ -1,7 +1,8 @@
 //! Checks the files in `cases/` against the marks in their comments.
 //!
 //! `//! error: RULE`, `//! warning: RULE` and `//! hint: RULE` must be found on their line, and no other error or
-//! warning may be found anywhere. `//! no: RULE` forbids a hint too, and `//! says: TEXT` must be in the
+//! warning may be found anywhere. `//! found: RULE` is either a warning or a hint, where what it saves is beside the
+//! point. `//! no: RULE` forbids a hint too, and `//! says: TEXT` must be in the
 //! message or the suggestion of a finding on the line. `//! unchecked` and `//! checked` say whether it is in `skipped`.
 //! `//! cost: N` and `//! cost: unknown` give the
 //! cost of every access on the line.
@@ -23,7 +24,9 @@ fn check(source: &str, options: &[&str]) {
         let found: Vec<(String, &Value)> = here.map(|finding| (label(finding), finding)).collect();
         for (label, finding) in &found {
             let forbidden = marks.contains(label.replace("hint:", "no:").as_str()) && label.starts_with("hint");
-            if forbidden || !label.starts_with("hint") && !marks.contains(label.as_str()) {
+            let is_marked =
+                marks.contains(label.as_str()) || marks.contains(label.replace("warning:", "found:").as_str());
+            if forbidden || !label.starts_with("hint") && !is_marked {
                 problems.push(format!("{line}: unexpected {label}: {}", finding["message"]));
             }
         }
@@ -41,8 +44,9 @@ fn check(source: &str, options: &[&str]) {
                 problems.push(format!("{line}: no finding says {text}"));
             }
         }
-        for mark in
-            marks.iter().filter(|mark| ["error:", "warning:", "hint:", "cost:"].iter().any(|k| mark.starts_with(k)))
+        for mark in marks
+            .iter()
+            .filter(|mark| ["error:", "warning:", "hint:", "found:", "cost:"].iter().any(|k| mark.starts_with(k)))
         {
             let kernels = file["kernels"].as_array().unwrap().iter();
             let accesses =
@@ -53,7 +57,10 @@ fn check(source: &str, options: &[&str]) {
             match mark.strip_prefix("cost: ") {
                 Some(wanted) if costs.iter().eq([wanted]) => {}
                 Some(wanted) => problems.push(format!("{line}: costs {costs:?}, not {wanted}")),
-                None if found.iter().any(|pair| pair.0 == *mark) => {}
+                None if found.iter().any(|pair| {
+                    [pair.0.clone(), pair.0.replace("warning:", "found:").replace("hint:", "found:")]
+                        .contains(&mark.to_string())
+                }) => {}
                 None => problems.push(format!("{line}: missing {mark}")),
             }
         }
@@ -89,6 +96,7 @@ cases! {
     shared_and_constant,
     synchronization,
     tensors,
+    not_worth_it,
     toolkit,
     tensor_cores,
     textures,

@@ -134,6 +134,7 @@ fn a_sweep_of_block_sizes_is_not_blamed_for_its_smallest() {
         let source = format!(
             "__global__ void k(float* a) {{
               __shared__ float s[4096];
+              a += blockIdx.x * blockDim.x;
               s[threadIdx.x] = a[threadIdx.x]; __syncthreads(); a[threadIdx.x] = s[threadIdx.x ^ 1];
             }}
             void run(float* a, int n, int big) {{ k<<<n, big ? {size} : 32>>>(a); }}"

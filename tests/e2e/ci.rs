@@ -55,7 +55,7 @@ fn diff_fails_only_when_something_got_worse() {
     assert!(worse.status == 1 && worse.stdout.contains("shared load of `tile`: 1 -> 32"), "{worse:?}");
     assert_eq!(project.run(&["diff", "new.json", "new.json"]).status, 0);
     project.write("renamed.json", project.read("new.json").replace("flip", "flop"));
-    assert!(project.run(&["diff", "old.json", "renamed.json"]).stdout.contains("Not compared: 1 kernel"));
+    assert!(project.run(&["diff", "old.json", "renamed.json"]).stdout.contains("Compared 1 kernel: 1 got worse"));
     assert_eq!(project.run(&["diff", "old.json", "new/a.cu"]).status, 2);
 }
 
@@ -63,7 +63,7 @@ fn diff_fails_only_when_something_got_worse() {
 fn diff_passes_a_change_of_spelling() {
     let kernel = |body: &str| {
         format!(
-            "__global__ void k(const float* a, float* out) {{ int i = threadIdx.x; {body} }}
+            "__global__ void k(const float* a, float* out) {{ int i = blockIdx.x * 256 + threadIdx.x; {body} }}
             void run(float* a, float* b) {{ k<<<1024, 256>>>(a, b); }}"
         )
     };

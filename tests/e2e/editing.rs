@@ -104,7 +104,7 @@ fn hints_lenses_symbols_and_links_are_there() {
     );
     assert_eq!(editor.ask("documentSymbol", "a.cu", json!({}))[0]["name"], "flip");
     let lens = editor.ask("codeLens", "a.cu", json!({}))[0]["command"].clone();
-    assert!(lens["title"].as_str().unwrap().starts_with("100% occupancy · memory-bound"), "{lens}");
+    assert!(lens["title"].as_str().unwrap().contains("limited by shared memory · 100% occupancy"), "{lens}");
     assert!(editor.request("workspace/executeCommand", lens)["markdown"].as_str().unwrap().contains("roofline"));
 }
 

@@ -19,6 +19,7 @@ mod projects;
 mod protocol;
 mod ptx;
 mod targets;
+mod time;
 mod typing;
 mod variants;
 mod writing;

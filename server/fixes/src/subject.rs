@@ -77,9 +77,9 @@ pub struct Edit {
 pub enum Gain {
     /// A defect goes, whatever that costs.
     Defect,
-    /// The finding goes, by an edit so small that it need not save much.
+    /// The finding goes, by a local edit.
     Finding,
-    /// The kernel uses global memory in another way, which is worth reading only if it saves time.
+    /// The kernel uses global memory in another way.
     Global,
     /// Bank conflicts go.
     Shared,

@@ -28,6 +28,6 @@ pub use lookup::GpuError;
 pub use model::Gpu;
 pub use occupancy::{Limiter, Occupancy, Resources};
 pub use pipes::{Machine, Pipes};
-pub use time::{Cache, Demand, Time, Unit, knob};
 pub use roofline::{Bound, Operations, Roofline};
+pub use time::{Cache, Demand, Time, Unit};
 pub use warplens_base::Precision;

@@ -5,8 +5,6 @@
 
 use crate::{Instructions, Machine, Operations, Precision};
 
-pub fn knob(name: &str, value: f64) -> f64 { std::env::var(name).map_or(value, |text| text.parse().unwrap()) }
-
 /// The time of a queued launch that does nothing, in microseconds (te42kyfo/gpu-benches: 1.6 to 2.7).
 const LAUNCH: f64 = 2.2;
 /// The share of the data sheet's bandwidth that streams reach (te42kyfo/gpu-benches: 0.86 to 0.94).
@@ -169,7 +167,7 @@ impl Machine<'_> {
         let schedulers = f64::from(arch.sub_partitions / arch.sms_per_unit);
         let mut time = Time { running: 0.0, units: Default::default(), clock_mhz };
         time.units = Unit::ALL.map(|unit| match unit {
-            Unit::Dram => (demand.dram_bytes + knob("RUN", RUN_BYTES) * demand.dram_runs) / (self.dram_rate * DRAM_EFFICIENCY),
+            Unit::Dram => (demand.dram_bytes + RUN_BYTES * demand.dram_runs) / (self.dram_rate * DRAM_EFFICIENCY),
             Unit::L2 => {
                 // One multiprocessor alone can draw a sector in each cycle, which is more than its share.
                 let of_all = demand.l2_bytes / (pipes.l2_bytes_per_cycle * self.multiprocessors);
@@ -177,7 +175,7 @@ impl Machine<'_> {
             }
             Unit::L1 => busy(demand.l1_cycles),
             Unit::Shared => busy(demand.shared_cycles + counts.exchange * pipes.request_cycles),
-            Unit::Atomic => demand.serial_atomics * knob("ATOMIC", ATOMIC_CYCLES) / clock_mhz,
+            Unit::Atomic => demand.serial_atomics * ATOMIC_CYCLES / clock_mhz,
             Unit::Issue => busy(counts.total() / schedulers),
             Unit::Integer => busy(counts.integer * width / pipes.integer_lanes),
             Unit::Fp32 => busy(counts.single * width / pipes.fp32_lanes),
@@ -199,18 +197,18 @@ impl Machine<'_> {
             of(Unit::Special),
             of(Unit::Tensor),
         ];
-        let throughput = norm(&throughputs, knob("UNIT", UNIT_OVERLAP));
-        Time { running: norm(&[throughput, of(Unit::Latency)], knob("LAT", LATENCY_OVERLAP)), ..time }
+        let throughput = norm(&throughputs, UNIT_OVERLAP);
+        Time { running: norm(&[throughput, of(Unit::Latency)], LATENCY_OVERLAP), ..time }
     }
 
     fn latency_cycles(&self, demand: &Demand, double_cycles: f64) -> f64 {
         let (path, blocks) = (demand.path, demand.blocks.max(1.0));
         let simple = path.integer + path.single + path.other;
         // A result takes about four times as long from the special unit, and as long as a load from a shuffle.
-        let arithmetic = knob("DEP", DEPENDENT_CYCLES) * (simple + 4.0 * path.special + double_cycles.max(2.0) * path.double);
+        let arithmetic = DEPENDENT_CYCLES * (simple + 4.0 * path.special + double_cycles.max(2.0) * path.double);
         let waits = demand.path_memory_cycles + demand.path_barriers * BARRIER_CYCLES;
         let lifetime = (arithmetic + waits + path.exchange * self.pipes.l1_latency) / blocks;
         let waves = |blocks: f64| (blocks / (self.multiprocessors * demand.resident.max(1.0))).ceil();
-        waves(blocks) * lifetime + (waves(blocks + demand.idle_blocks) - 1.0) * knob("TURN", TURNOVER_CYCLES)
+        waves(blocks) * lifetime + (waves(blocks + demand.idle_blocks) - 1.0) * TURNOVER_CYCLES
     }
 }

@@ -41,7 +41,13 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(kernel: &'a Kernel, facts: &'a KernelFacts, gpu: &'a Gpu, measured: Option<Measured>, is_guessed_gpu: bool) -> Self {
+    pub fn new(
+        kernel: &'a Kernel,
+        facts: &'a KernelFacts,
+        gpu: &'a Gpu,
+        measured: Option<Measured>,
+        is_guessed_gpu: bool,
+    ) -> Self {
         Subject { kernel, facts, gpu, measured, is_guessed_gpu, models: OnceCell::new() }
     }
 
@@ -82,7 +88,11 @@ pub fn launch_savings(subject: &Subject) -> Vec<(Rule, Saving)> {
     let (facts, gpu) = (subject.facts, subject.gpu);
     let cures = [
         (!facts.block.threads().is_multiple_of(gpu.warp_size())).then_some((Rule::PartialWarp, Cure::FillWarps)),
-        facts.blocks.zip(gpu.sm_count).filter(|&(blocks, units)| blocks < units.into()).map(|_| (Rule::SmallGrid, Cure::Spread)),
+        facts
+            .blocks
+            .zip(gpu.sm_count)
+            .filter(|&(blocks, units)| blocks < units.into())
+            .map(|_| (Rule::SmallGrid, Cure::Spread)),
     ];
     cures.into_iter().flatten().map(|(rule, cure)| (rule, subject.saving(cure))).collect()
 }

@@ -32,20 +32,33 @@ pub fn next_step<'a>(subject: &Subject, model: &Model, findings: impl Iterator<I
         let saves = 1.0 - model.running(Some(cure)) / running;
         (if id == "vectorize" { saves } else { saves / REDESIGN_PENALTY }, Step { id: Some(id), text, saves })
     };
-    let is_tiled = subject.facts.patterns.iter().any(|pattern| matches!(pattern, Pattern::MatrixProduct | Pattern::Stencil))
-        && subject.facts.accesses.iter().any(|access| access.space == Space::Shared);
+    let is_tiled =
+        subject.facts.patterns.iter().any(|pattern| matches!(pattern, Pattern::MatrixProduct | Pattern::Stencil))
+            && subject.facts.accesses.iter().any(|access| access.space == Space::Shared);
     let tile = format!(
         "give each thread several results in registers, so that a value loaded from {} is used more than once",
         words.shared
     );
     let has_scalars = subject.facts.accesses.iter().any(|access| access.space == Space::Global && access.bytes < 16);
     let redesigns = [
-        (is_tiled && subject.facts.workload.shared_loads_per_multiply_add() > 0.3).then_some(("register-tile", Cure::RegisterTile, tile)),
-        (has_scalars && (is_tiled || !has_warning)).then_some(("vectorize", Cure::Widen, "let each thread take adjacent elements, transposing a tile if need be, and move them as 16-byte vectors".to_owned())),
+        (is_tiled && subject.facts.workload.shared_loads_per_multiply_add() > 0.3).then_some((
+            "register-tile",
+            Cure::RegisterTile,
+            tile,
+        )),
+        (has_scalars && (is_tiled || !has_warning)).then_some((
+            "vectorize",
+            Cure::Widen,
+            "let each thread take adjacent elements, transposing a tile if need be, and move them as 16-byte vectors"
+                .to_owned(),
+        )),
     ];
     let steps = findings.into_iter().filter_map(of_finding).chain(redesigns.into_iter().flatten().map(redesign));
-    let best = steps.filter(|(_, step)| step.saves >= WORTH_A_WARNING).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or_else(|| Step { id: None, text: general_advice(subject, &model.predict().time), saves: 0.0 }, |best| best.1)
+    let time = model.predict().time;
+    let best = steps
+        .filter(|(_, step)| step.saves >= WORTH_A_WARNING && time.bottleneck() != Unit::Launch)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or_else(|| Step { id: None, text: general_advice(subject, &time), saves: 0.0 }, |best| best.1)
 }
 
 fn general_advice(subject: &Subject, time: &Time) -> String {
@@ -57,11 +70,19 @@ fn general_advice(subject: &Subject, time: &Time) -> String {
         _ if !fills_gpu => format!("split the work into more {}s, so that the whole GPU runs", words.block),
         Unit::L2 => format!("let each {} reuse more of what it loads, with a larger tile", words.block),
         Unit::L1 | Unit::Shared => "keep values that are used again in registers, and load the rest as vectors".into(),
-        Unit::Atomic => format!("combine the updates within a {} first, and spread them over more addresses", words.block),
+        Unit::Atomic => {
+            format!("combine the updates within a {} first, and spread them over more addresses", words.block)
+        }
         Unit::Fp64 => "use single precision wherever it is enough".into(),
         Unit::Special => "hoist divisions, roots and conversions out of loops, or share them between results".into(),
-        Unit::Issue | Unit::Integer => "run fewer instructions: compute indices once, and make divisors constants".into(),
-        Unit::Fp32 | Unit::Tensor => "it is near the peak of its arithmetic: only fewer operations or a narrower type help".into(),
-        Unit::Latency => format!("keep more loads in flight: more resident {}s, or more elements for each thread", words.warp),
+        Unit::Issue | Unit::Integer => {
+            "run fewer instructions: compute indices once, and make divisors constants".into()
+        }
+        Unit::Fp32 | Unit::Tensor => {
+            "it is near the peak of its arithmetic: only fewer operations or a narrower type help".into()
+        }
+        Unit::Latency => {
+            format!("keep more loads in flight: more resident {}s, or more elements for each thread", words.warp)
+        }
     }
 }

@@ -61,7 +61,11 @@ impl<'a> Subject<'a> {
         // The steps in occupancy are those of one GPU.
         let mut savings = self.models().iter().take(if matches!(cure, Cure::Occupy(_)) { 1 } else { 2 }).map(on);
         let own = savings.next().unwrap_or_default();
-        if own.share >= WORTH_A_WARNING { own } else { savings.find(|other| other.share >= WORTH_A_WARNING).unwrap_or(own) }
+        if own.share >= WORTH_A_WARNING {
+            own
+        } else {
+            savings.find(|other| other.share >= WORTH_A_WARNING).unwrap_or(own)
+        }
     }
 
     /// The finding with what its cure saves. One with no cure saves nothing.

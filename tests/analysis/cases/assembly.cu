@@ -43,9 +43,9 @@ __global__ void arithmetic(float* out) {
   asm("prmt.b32 %0, %1, 0, 0x4404;" : "=r"(b) : "r"(lane));
   asm("bfe.u32 %0, %1, 1, 3;" : "=r"(c) : "r"(lane));
   asm("mad.lo.u32 %0, %0, 33, 1;" : "+r"(d));
-  float sum = words[a];  //! cost: 4 //! warning: bank-conflict
-  sum += words[b];  //! cost: 32 //! warning: bank-conflict
-  sum += words[c * 32];  //! cost: 8 //! warning: bank-conflict
+  float sum = words[a];  //! cost: 4 //! found: bank-conflict
+  sum += words[b];  //! cost: 32 //! found: bank-conflict
+  sum += words[c * 32];  //! cost: 8 //! found: bank-conflict
   sum += words[d];  //! cost: 1
   out[lane] = sum;
 }

@@ -4,7 +4,7 @@ __global__ void branches(float* a, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float v = a[i];
   if (i & 1) v = slow(v); else v = slow(-v);  //! warning: divergent-branch
-  if (i % 3 == 0) v = slow(v);  //! warning: divergent-branch
+  if (i % 3 == 0) v = slow(v);  //! found: divergent-branch
   if (threadIdx.x % 32 < 16) v = slow(v); else v = slow(-v);  //! warning: divergent-branch
   switch (threadIdx.x % 4) {  //! warning: divergent-branch
     case 0: v = slow(v); break;

@@ -76,7 +76,7 @@ struct Packet { int scale, payload[8]; };
 // Each lane takes one scale, and the block's other loads take the payloads between them.
 __global__ void packets(const Packet* in, int* out) {
   const Packet* mine = in + blockIdx.x * 32;
-  int sum = mine[threadIdx.x % 32].scale;  //! hint: uncoalesced-access
+  int sum = mine[threadIdx.x % 32].scale;  //! found: uncoalesced-access
   sum += mine[threadIdx.x / 8].payload[threadIdx.x % 8];
   out[blockIdx.x * 256 + threadIdx.x] = sum;
 }
@@ -118,7 +118,7 @@ void run_quarters(unsigned char* in, int* out, int n) { quarters<<<n, 32>>>(in, 
 __global__ void dealt(float* a, float* b, float* c, int n, int m) {
   int t = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x, share = n / threads;
   int end = t == threads - 1 ? n : t * share + share;
-  for (int i = t * share; i < end; ++i) a[i] = 0.0f;  //! warning: uncoalesced-access
+  for (int i = t * share; i < end; ++i) a[i] = 0.0f;  //! found: uncoalesced-access
   for (long i = 1L * t * m / threads; i < (t + 1L) * m / threads; ++i) b[i] = 0.0f;  //! warning: uncoalesced-access
   c[(unsigned char)(t * 256)] = 0.0f;  //! cost: 1
 }

@@ -5,7 +5,7 @@ __global__ void stage(float* a) {
   a[threadIdx.x] = s[threadIdx.x];
 }
 
-__global__ void crowded(float* a) {  //! warning: low-occupancy
+__global__ void crowded(float* a) {  //! found: low-occupancy
   __shared__ float s[12000];
   a[threadIdx.x] = s[threadIdx.x];
 }

@@ -41,7 +41,7 @@ __global__ void copies(const char* in, float* out) {
   memcpy(&value, in + threadIdx.x * 4 + 1, 4);
   int bits;
   std::memcpy(&bits, &value, sizeof bits);
-  memset(out + 128 + threadIdx.x, 0, 4);
+  memset(out + 128 + threadIdx.x, 0, 4);  //! found: uncoalesced-access
   out[threadIdx.x] = first + bits;
   __shared__ float s[128];
   memcpy(&s[threadIdx.x + 1], &value, 4);  //! error: shared-out-of-bounds

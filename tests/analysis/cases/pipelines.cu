@@ -88,7 +88,7 @@ STAGED(remote, auto cluster = cg::this_cluster(); tile[0][t] = in[t]; cluster.sy
 __global__ void turn(const float* in, float* out, int n) {
   __shared__ float rows[32][33], columns[32][32];
   int x = threadIdx.x, y = threadIdx.y;
-  __pipeline_memcpy_async(&rows[y][x], &in[x * n + y], sizeof(float));  //! hint: uncoalesced-access
+  __pipeline_memcpy_async(&rows[y][x], &in[x * n + y], sizeof(float));  //! found: uncoalesced-access
   __pipeline_memcpy_async(&columns[x][y], &in[(32 + y) * n + x], sizeof(float));  //! warning: bank-conflict
   __pipeline_commit();
   __pipeline_wait_prior(0);

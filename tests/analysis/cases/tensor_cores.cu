@@ -12,7 +12,7 @@ __global__ void rows(uint4* out) {
   uint4 r = out[lane];
   STORE4(&padded[row][column]);  //! cost: 4 //! checked
   LOAD4(&wide[row][column]);  //! cost: 32 //! warning: bank-conflict //! says: from 128 to 144 bytes //! says: `row % 8`
-  LOAD4(&narrow[row][column]);  //! cost: 16 //! warning: bank-conflict //! says: from 64 to 80 bytes //! says: `row / 2 % 4`
+  LOAD4(&narrow[row][column]);  //! cost: 16 //! found: bank-conflict //! says: from 64 to 80 bytes //! says: `row / 2 % 4`
   LOAD4(&padded[row][column]);  //! cost: 4
   LOAD4(&padded[0][0]);  //! cost: 4
   LOAD1(&padded[lane][0]);  //! cost: 1

@@ -7,10 +7,10 @@ using Matrix = torch::PackedTensorAccessor32<float, 2, torch::RestrictPtrTraits>
 
 __global__ void columns(Matrix checked, Matrix made, Matrix copied, Matrix like, Matrix any, Matrix turned, Matrix open) {
   int row = blockIdx.x * blockDim.x + threadIdx.x, column = blockIdx.y;
-  float v = checked[row][column];  //! cost: 8 //! warning: uncoalesced-access
+  float v = checked[row][column];  //! cost: 8 //! found: uncoalesced-access
   v += made[row][column];  //! cost: 16 //! warning: uncoalesced-access
   v += copied[row][column];  //! cost: 32 //! warning: uncoalesced-access
-  v += like[row][column];  //! cost: 8 //! warning: uncoalesced-access
+  v += like[row][column];  //! cost: 8 //! found: uncoalesced-access
   v += any[row][column];  //! cost: unknown
   v += turned[row][column];  //! cost: unknown
   if (column < open.size(1)) v += open[row][column];  //! warning: uncoalesced-access

@@ -27,5 +27,5 @@ __global__ void any_width(float* a, unsigned long long* votes) {
 
 void run(float* a, unsigned* votes, unsigned long long* wide, int n) {
   thirty_two<<<n, 256>>>(a, votes);
-  any_width<<<n, 96>>>(a, wide);  //! warning: partial-warp
+  any_width<<<n, 96>>>(a, wide);  //! found: partial-warp
 }

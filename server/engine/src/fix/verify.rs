@@ -12,7 +12,7 @@ use super::builds::Builds;
 use crate::db::Engine;
 use crate::model::{Analysis, Diagnostic, Fix, Run};
 
-/// A rewrite for less than this is not worth reading.
+/// A smaller gain is within the model's error, and no title names it.
 const LEAST_GAIN: f64 = 1.05;
 /// A launch that is predicted to slow down by less than this is taken to stay as it was.
 const MOST_LOSS: f64 = 1.1;
@@ -36,9 +36,6 @@ impl Trial<'_> {
         require_analysed(self.before, &after)?;
         self.require_repaired(&fix, gain, &after)?;
         let speedup = self.speedup(&after).unwrap_or(1.0);
-        if gain == Gain::Global && speedup < LEAST_GAIN {
-            return Err("the kernel is not predicted to get faster".into());
-        }
         if speedup >= LEAST_GAIN {
             fix.title += &format!(": predicted {} as fast", times(speedup));
         }
@@ -93,7 +90,9 @@ pub(super) fn require_no_harm(before: &Analysis, after: &Analysis, gain: Gain, k
     require_no_new_error(before, after)?;
     let mut slowdowns = runs_of(before, kernel).into_iter().zip(slowdowns(before, after, kernel));
     // A repair of a defect is worth any time.
-    match slowdowns.find_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?))) {
+    match slowdowns
+        .find_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?)))
+    {
         Some((run, factor)) => {
             let launch = run.launch.as_ref().map(|launch| format!("the launch on line {}", launch.site.line()));
             Err(format!("{} is predicted to take {} as long", launch.unwrap_or("the kernel".into()), times(factor)))
@@ -167,9 +166,7 @@ fn slowdowns(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<Option<f6
         let site = |run: &Run| run.launch.as_ref().map(|own| (own.site.path().to_owned(), own.site.range.start));
         let sites: Vec<_> = runs.iter().map(|run| site(run)).collect::<BTreeSet<_>>().into_iter().collect();
         let key = |run: &Run| (run.kernel.instance.clone(), sites.iter().position(|known| *known == site(run)));
-        runs.iter()
-            .map(|run| (key(run), run.clone()))
-            .collect::<Vec<_>>()
+        runs.iter().map(|run| (key(run), run.clone())).collect::<Vec<_>>()
     });
     let gain = |(at, (key, run)): (usize, &(_, Arc<Run>))| {
         let factor = |other: &(_, Arc<Run>)| other.1.slowdown_from(run);

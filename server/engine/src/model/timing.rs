@@ -12,7 +12,12 @@ use crate::project::Config;
 /// Code that is not followed may take any time, so the range reaches this many times further.
 const UNSEEN_WORK: f64 = 4.0;
 
-pub(crate) fn subject<'a>(kernel: &'a Kernel, facts: &'a KernelFacts, config: &'a Config, measured: Option<Measured>) -> Subject<'a> {
+pub(crate) fn subject<'a>(
+    kernel: &'a Kernel,
+    facts: &'a KernelFacts,
+    config: &'a Config,
+    measured: Option<Measured>,
+) -> Subject<'a> {
     let measured = measured.map(|usage| rules::Measured {
         registers: usage.registers,
         spill_bytes: usage.spill_store_bytes,
@@ -63,7 +68,8 @@ impl Run {
     pub fn slowdown_from(&self, before: &Run) -> Option<f64> {
         let [old, new] = [before, self].map(|run| &run.facts().workload);
         let ratio = self.time()?.running / before.time()?.running;
-        let is_alike = (0.5..2.0).contains(&(new.elements / old.elements)) || old.is_fully_known() && new.is_fully_known();
+        let is_alike =
+            (0.5..2.0).contains(&(new.elements / old.elements)) || old.is_fully_known() && new.is_fully_known();
         Some(if is_alike { ratio } else { ratio * old.elements / new.elements })
     }
 }

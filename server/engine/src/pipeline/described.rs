@@ -24,7 +24,11 @@ impl DescribedLaunch {
     /// The shape with each part that the user gives replaced.
     pub(super) fn over(&self, own: &LaunchShape, kernel: &Kernel) -> LaunchShape {
         let mut shape = match self.is_whole() {
-            true => LaunchShape { assumed: own.assumed.clone(), shared_bytes: Some(Size::Known(0)), ..LaunchShape::default() },
+            true => LaunchShape {
+                assumed: own.assumed.clone(),
+                shared_bytes: Some(Size::Known(0)),
+                ..LaunchShape::default()
+            },
             false => own.clone(),
         };
         let sizes = |sides: [u32; 3]| sides.map(|side| Size::Known(side.into()));

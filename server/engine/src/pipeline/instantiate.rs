@@ -125,5 +125,10 @@ fn annotated(shape: &Shape, name: &Site, whole: &Site) -> Shape {
         return shape.clone();
     };
     let assumed = annotation.assumed.into_iter().map(|(name, value)| (name.into(), value)).collect();
-    Shape::new(LaunchShape { annotated_block: annotation.block, annotated_grid: annotation.grid, assumed, ..LaunchShape::clone(shape) })
+    Shape::new(LaunchShape {
+        annotated_block: annotation.block,
+        annotated_grid: annotation.grid,
+        assumed,
+        ..LaunchShape::clone(shape)
+    })
 }

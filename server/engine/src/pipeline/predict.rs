@@ -26,7 +26,9 @@ impl Engine {
         let analyze = |launch: &DescribedLaunch| {
             fork.analyze(&Request { kernel, described: Some(launch), ..Request::new(std::slice::from_ref(path)) })
         };
-        let (Some(name), Some(arguments)) = (kernel, question.template_arguments) else { return Ok(analyze(&question.launch)) };
+        let (Some(name), Some(arguments)) = (kernel, question.template_arguments) else {
+            return Ok(analyze(&question.launch));
+        };
         if !question.launch.is_whole() {
             let (mut launched, wanted) = (analyze(&question.launch), format!("{name}<{arguments}>").replace(' ', ""));
             launched.runs.retain(|run| run.kernel.instance.replace(' ', "") == wanted);
@@ -37,7 +39,11 @@ impl Engine {
         let launch = DescribedLaunch { is_first_instance: true, ..question.launch.clone() };
         let Some(template) = analyze(&launch).runs.first().cloned() else { return Ok(Analysis::default()) };
         let end = template.whole.range.end;
-        fork.set_source(edited(&template.whole.source, end..end, &format!(" template __global__ void {name}<{arguments}>(...);")));
+        fork.set_source(edited(
+            &template.whole.source,
+            end..end,
+            &format!(" template __global__ void {name}<{arguments}>(...);"),
+        ));
         let instantiated = analyze(&launch);
         let is_guess = |run: &Arc<Run>| run.kernel.guessed_arguments || run.kernel.instance == run.kernel.name;
         match instantiated.runs.iter().all(is_guess) {
@@ -68,7 +74,11 @@ impl Engine {
             macros.extend((!is_variable).then(|| (name.to_owned(), Some(value.to_owned()))));
         }
         let fork = self.with_macros(macros);
-        texts.into_iter().zip(&inputs).filter(|(new, old)| !Arc::ptr_eq(new, old)).for_each(|(new, _)| fork.set_source(new));
+        texts
+            .into_iter()
+            .zip(&inputs)
+            .filter(|(new, old)| !Arc::ptr_eq(new, old))
+            .for_each(|(new, _)| fork.set_source(new));
         Ok(fork)
     }
 }
@@ -107,7 +117,16 @@ fn definition(text: &str, word: Range<usize>) -> Option<(Range<usize>, bool)> {
 
 #[test]
 fn finds_the_values_of_macros_and_constants() {
-    let text = "#define TILE 16 // side\nconstexpr int A = f(1, 2), TILES = 3;\nenum { B = 4 };\nint x = TILE; x = A == 2;";
-    let values = |name| words(text, name).filter_map(|word| definition(text, word)).map(|(range, _)| text[range].trim()).collect::<Vec<_>>();
-    assert_eq!([values("TILE"), values("A"), values("TILES"), values("B"), values("x")], [vec!["16"], vec!["f(1, 2)"], vec!["3"], vec!["4"], vec![]]);
+    let text =
+        "#define TILE 16 // side\nconstexpr int A = f(1, 2), TILES = 3;\nenum { B = 4 };\nint x = TILE; x = A == 2;";
+    let values = |name| {
+        words(text, name)
+            .filter_map(|word| definition(text, word))
+            .map(|(range, _)| text[range].trim())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        [values("TILE"), values("A"), values("TILES"), values("B"), values("x")],
+        [vec!["16"], vec!["f(1, 2)"], vec!["3"], vec!["4"], vec![]]
+    );
 }

@@ -65,6 +65,16 @@ impl<'a> Request<'a> {
     pub fn new(paths: &'a [PathBuf]) -> Request<'a> {
         let (kernel, list_device_functions, every_launch, is_interactive, budget, described) = Default::default();
         let (keep, progress) = (Keep::Units, &());
-        Request { paths, kernel, list_device_functions, every_launch, is_interactive, budget, keep, described, progress }
+        Request {
+            paths,
+            kernel,
+            list_device_functions,
+            every_launch,
+            is_interactive,
+            budget,
+            keep,
+            described,
+            progress,
+        }
     }
 }

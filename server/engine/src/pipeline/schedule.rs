@@ -48,10 +48,15 @@ pub(super) fn run(launches: &[ResolvedLaunch], units: &Units, request: &Request)
         let loaded = units.fragments.home(unit, &units.all);
         for (index, kernel) in loaded.unit.definitions.iter().enumerate() {
             let is_named = request.described.is_some() && request.kernel.is_some();
-            let is_wanted = (is_named || kernel.site.is_in(&asked.path)) && request.kernel.is_none_or(|name| *kernel.name == *name);
+            let is_wanted =
+                (is_named || kernel.site.is_in(&asked.path)) && request.kernel.is_none_or(|name| *kernel.name == *name);
             if is_wanted && !launched.contains(&(kernel.site.key(), &kernel.name)) {
                 let mut keys = loaded.unit.lowered.defaults(index);
-                keys.truncate(if request.described.is_some_and(|launch| launch.is_first_instance) { 1 } else { usize::MAX });
+                keys.truncate(if request.described.is_some_and(|launch| launch.is_first_instance) {
+                    1
+                } else {
+                    usize::MAX
+                });
                 idle.push((loaded, &kernel.site, keys));
             }
         }
@@ -211,8 +216,15 @@ fn drop_facts(run: &mut Run, seen: &mut FxHashSet<(Span, Span, bool)>) {
             || seen.insert((kernel, access.span, access.cost.is_err()))
     });
     let (arrays, loops, splits, races, workload) = Default::default();
-    let facts =
-        KernelFacts { accesses: accesses.into_iter().cloned().collect(), arrays, loops, splits, races, workload, ..old.clone() };
+    let facts = KernelFacts {
+        accesses: accesses.into_iter().cloned().collect(),
+        arrays,
+        loops,
+        splits,
+        races,
+        workload,
+        ..old.clone()
+    };
     let Outcome { key, ref findings, measured, .. } = *run.outcome;
     let (facts, findings) = (Arc::new(facts), findings.clone());
     run.outcome = Arc::new(Outcome { key, facts, findings, launch_savings: Vec::new(), measured });

@@ -132,7 +132,10 @@ fn parse(mut text: &str) -> Result<Vec<Directive>, String> {
                 Directive::Assume(values.iter().map(|v| assumption(v)).collect::<Result<_, _>>()?)
             }
             _ if directives.is_empty() => {
-                return Err("expected `ignore[RULE, ...]`, `block(X, Y, Z)`, `grid(X, Y, Z)` or `assume(NAME = VALUE, ...)`".into());
+                return Err(
+                    "expected `ignore[RULE, ...]`, `block(X, Y, Z)`, `grid(X, Y, Z)` or `assume(NAME = VALUE, ...)`"
+                        .into(),
+                );
             }
             _ => return Ok(directives),
         });
@@ -167,7 +170,8 @@ pub fn sides(of: &str, sizes: &[&str], most: u32) -> Result<[u32; 3], String> {
 
 /// `n = 4096`, or `alpha=0.5`.
 pub fn assumption(text: &str) -> Result<(String, Number), String> {
-    let parsed = text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), Number::parse(value.trim())?)));
+    let parsed =
+        text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), Number::parse(value.trim())?)));
     parsed.ok_or_else(|| format!("`{text}` is not a name with a number, such as `n = 4096`"))
 }
 
@@ -191,7 +195,11 @@ mod tests {
     #[test]
     fn annotations_add_up() {
         let found = comments("// warplens: block(32, 8), assume(n = 4096)\n/* warplens: assume(k=-2) */\nkernel");
-        let expected = Annotation { block: Some([32, 8, 1]), grid: None, assumed: vec![("n".into(), Number::Integer(4096)), ("k".into(), Number::Integer(-2))] };
+        let expected = Annotation {
+            block: Some([32, 8, 1]),
+            grid: None,
+            assumed: vec![("n".into(), Number::Integer(4096)), ("k".into(), Number::Integer(-2))],
+        };
         assert_eq!(found.annotation(2..=2), expected);
     }
 

@@ -74,7 +74,8 @@ pub fn write(destination: &Destination, analysis: &mut Analysis) -> Result<usize
     let (path, mut counts) = (destination.path(), BTreeMap::new());
     for file in &analysis.files {
         for finding in &file.findings {
-            let (count, saves): &mut (usize, Option<f64>) = counts.entry(key(file, finding, path.parent())).or_default();
+            let (count, saves): &mut (usize, Option<f64>) =
+                counts.entry(key(file, finding, path.parent())).or_default();
             (*count, *saves) = (*count + 1, finding.saves.map(|own| own.max(saves.unwrap_or(0.0))));
         }
     }

@@ -3,8 +3,8 @@
 pub mod baseline;
 mod build;
 mod json;
-mod time;
 pub mod manual;
+mod time;
 
 pub use self::json::*;
 pub use self::time::TimeReport;

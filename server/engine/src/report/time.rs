@@ -43,7 +43,8 @@ fn rounded(value: f64) -> f64 {
 
 impl TimeReport {
     pub fn new(run: &Run, conditions: Conditions) -> Option<TimeReport> {
-        let (prediction, step, workload) = (run.predict(conditions)?, run.next_step(conditions)?, &run.facts().workload);
+        let (prediction, step, workload) =
+            (run.predict(conditions)?, run.next_step(conditions)?, &run.facts().workload);
         let time = prediction.time;
         let flops = |test: &dyn Fn(Precision) -> bool| workload.operations.sum(test).round();
         Some(TimeReport {
@@ -63,7 +64,8 @@ impl TimeReport {
             ]),
             assumes: run.assumptions(),
             elements: workload.elements.round(),
-            nanoseconds_per_element: (!workload.assumed_sizes.is_empty()).then(|| rounded(1e3 * time.running / workload.elements)),
+            nanoseconds_per_element: (!workload.assumed_sizes.is_empty())
+                .then(|| rounded(1e3 * time.running / workload.elements)),
             next_step: StepReport { id: step.id, text: step.text, saves: rounded(step.saves) },
         })
     }

@@ -1,9 +1,9 @@
 //! `atomic-contention`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_ir::AtomicOp;
 use warplens_warp::Space;
+use warplens_warp::time::Cure;
 
 use super::{known, through};
 use crate::Subject;

@@ -1,8 +1,8 @@
 //! `bank-conflict`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_warp::Space;
+use warplens_warp::time::Cure;
 
 use super::{known, spacing, through, wide_rows};
 use crate::Subject;

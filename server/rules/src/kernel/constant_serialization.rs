@@ -1,9 +1,9 @@
 //! `constant-serialization`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_gpu::Vendor;
 use warplens_warp::Space;
+use warplens_warp::time::Cure;
 
 use super::{known, through};
 use crate::Subject;

@@ -1,8 +1,8 @@
 //! `divergent-branch`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_warp::Split;
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::count;
@@ -38,19 +38,21 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             "the thread index in this {what} splits {warps}: {lanes} of {width} lanes go one way, while the others wait"
         );
         let both = split.work[0].min(split.work[1]) >= REAL_WORK;
-        findings.push(subject.priced(
-            Finding::new(Rule::DivergentBranch, split.head, message)
-                .impact(if both {
-                    format!("each {} runs the arms in turn", words.warp)
-                } else {
-                    "lanes idle during the arm".into()
-                })
-                .suggest(format!(
-                    "let whole {}s take the same arm, so that the threads which work are adjacent",
-                    words.warp
-                )),
-            Some(Cure::Simplify(split.head)),
-        ));
+        findings.push(
+            subject.priced(
+                Finding::new(Rule::DivergentBranch, split.head, message)
+                    .impact(if both {
+                        format!("each {} runs the arms in turn", words.warp)
+                    } else {
+                        "lanes idle during the arm".into()
+                    })
+                    .suggest(format!(
+                        "let whole {}s take the same arm, so that the threads which work are adjacent",
+                        words.warp
+                    )),
+                Some(Cure::Simplify(split.head)),
+            ),
+        );
     }
 }
 

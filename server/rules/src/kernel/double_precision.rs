@@ -34,9 +34,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             "`{value:?}` is a double, so this float code does {} in double precision",
             plural(promotion.operations.into(), "operation")
         );
-        let finding = Finding::new(Rule::DoublePrecision, span, message)
-            .impact(&impact)
-            .suggest("add an `f` to the literal");
+        let finding =
+            Finding::new(Rule::DoublePrecision, span, message).impact(&impact).suggest("add an `f` to the literal");
         let finding = subject.priced(finding, Some(Cure::Simplify(promotion.span)));
         findings.push(
             others

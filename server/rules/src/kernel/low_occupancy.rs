@@ -1,8 +1,8 @@
 //! `low-occupancy`
 
 use warplens_base::{Finding, Rule, Severity};
-use warplens_warp::time::Cure;
 use warplens_gpu::Resources;
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::{bytes, count, plural};
@@ -48,14 +48,20 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         if estimated { format!(" (about {} a thread, estimated)", resources.registers) } else { String::new() },
     );
     let Some((suggestion, warps)) = best_change(subject, &resources) else { return };
-    let is_chosen = subject.kernel.launch_bounds.and_then(|bounds| bounds.min_blocks).is_some_and(|least| least <= occupancy.blocks_per_sm);
-    findings.push(subject.priced(
-        Finding::new(Rule::LowOccupancy, subject.kernel.name_span, message)
-            .severity(if estimated || tiled || facts.block.is_guess() { Severity::Hint } else { Severity::Warning })
-            .impact(format!("only {} to hide latency with", plural(occupancy.warps_per_sm.into(), words.warp)))
-            .suggest(suggestion),
-        (!is_chosen).then_some(Cure::Occupy(warps)),
-    ));
+    let is_chosen = subject
+        .kernel
+        .launch_bounds
+        .and_then(|bounds| bounds.min_blocks)
+        .is_some_and(|least| least <= occupancy.blocks_per_sm);
+    findings.push(
+        subject.priced(
+            Finding::new(Rule::LowOccupancy, subject.kernel.name_span, message)
+                .severity(if estimated || tiled || facts.block.is_guess() { Severity::Hint } else { Severity::Warning })
+                .impact(format!("only {} to hide latency with", plural(occupancy.warps_per_sm.into(), words.warp)))
+                .suggest(suggestion),
+            (!is_chosen).then_some(Cure::Occupy(warps)),
+        ),
+    );
 }
 
 /// The changes in words, and the warps that the best of them makes resident.

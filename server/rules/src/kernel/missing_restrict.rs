@@ -23,13 +23,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let (array, others) = (&pinned.array, names(&pinned.may_overlap));
     let message =
         format!("`{array}` may overlap {others}, so a loop stores its element in every round, where once would do");
-    findings.push(subject.priced(
-        Finding::new(Rule::MissingRestrict, subject.kernel.name_span, message)
-            .impact("a global store in each round")
-            .suggest("declare the pointers `__restrict__`, or sum in a local variable")
-            .related(pinned.span, "stored here in every round"),
-        Some(Cure::KeepInRegisters(array)),
-    ));
+    findings.push(
+        subject.priced(
+            Finding::new(Rule::MissingRestrict, subject.kernel.name_span, message)
+                .impact("a global store in each round")
+                .suggest("declare the pointers `__restrict__`, or sum in a local variable")
+                .related(pinned.span, "stored here in every round"),
+            Some(Cure::KeepInRegisters(array)),
+        ),
+    );
 }
 
 #[test]

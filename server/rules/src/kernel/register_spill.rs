@@ -28,12 +28,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         Some(_) => "loosen `__launch_bounds__`, or keep fewer values live at once",
         None => "unroll less, or keep fewer values live at once",
     };
-    findings.push(subject.priced(
-        Finding::new(Rule::RegisterSpill, kernel.name_span, message)
-            .impact("each spill is a memory access")
-            .suggest(suggestion),
-        Some(Cure::Unspill),
-    ));
+    findings.push(
+        subject.priced(
+            Finding::new(Rule::RegisterSpill, kernel.name_span, message)
+                .impact("each spill is a memory access")
+                .suggest(suggestion),
+            Some(Cure::Unspill),
+        ),
+    );
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! `serial-loop`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_warp::Serial;
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 
@@ -38,12 +38,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             ),
         };
         let message = format!("one thread runs {rounds} of this loop, {what}");
-        findings.push(subject.priced(
-            Finding::new(Rule::SerialLoop, repeat.head, message)
-                .impact("less parallel work than the GPU could take")
-                .suggest(suggestion),
-            Some(Cure::Spread),
-        ));
+        findings.push(
+            subject.priced(
+                Finding::new(Rule::SerialLoop, repeat.head, message)
+                    .impact("less parallel work than the GPU could take")
+                    .suggest(suggestion),
+                Some(Cure::Spread),
+            ),
+        );
     }
 }
 

@@ -44,14 +44,20 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let finding = Finding::new(Rule::UncoalescedAccess, access.span, message).cause(access.cause);
         let finding = match by_block > 0.5 {
             true if is_record => finding
-                .impact(format!("{ratio}x the cache traffic; the accesses beside it use the rest of each {}", words.sector))
-                .suggest("move the neighbouring elements as one aligned vector, or keep each field in an array of its own"),
+                .impact(format!(
+                    "{ratio}x the cache traffic; the accesses beside it use the rest of each {}",
+                    words.sector
+                ))
+                .suggest(
+                    "move the neighbouring elements as one aligned vector, or keep each field in an array of its own",
+                ),
             true => finding.impact(format!("{ratio}x the cache traffic")).suggest(suggestion(access, is_record)),
             false => finding.impact(format!("{ratio}x the memory traffic")).suggest(suggestion(access, is_record)),
         };
         // No order of the threads, and no layout in rows or columns, puts a diagonal's elements side by side.
         let has_cure = by_launch > 0.5 || !cost.is_diagonal;
-        findings.push(through(subject.priced(finding, has_cure.then_some(Cure::Rearrange(access.cause))), &access.calls));
+        findings
+            .push(through(subject.priced(finding, has_cure.then_some(Cure::Rearrange(access.cause))), &access.calls));
     }
 }
 

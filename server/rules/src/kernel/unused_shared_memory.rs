@@ -1,8 +1,8 @@
 //! `unused-shared-memory`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::time::Cure;
 use warplens_warp::Space;
+use warplens_warp::time::Cure;
 
 use crate::Subject;
 use crate::words::bytes;
@@ -34,12 +34,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             let resources = subject.resources();
             let static_shared = resources.static_shared.saturating_sub(array.bytes.unwrap_or(0) as u32);
             let without = subject.gpu.occupancy(&warplens_gpu::Resources { static_shared, ..resources });
-            findings.push(subject.priced(
-                Finding::new(Rule::UnusedSharedMemory, array.span, format!("`{}`{size} is never read", array.name))
-                    .impact("dead code, or a read of the wrong array")
-                    .suggest("remove it, with the writes to it"),
-                Some(Cure::Occupy(without.warps_per_sm)),
-            ));
+            findings.push(
+                subject.priced(
+                    Finding::new(Rule::UnusedSharedMemory, array.span, format!("`{}`{size} is never read", array.name))
+                        .impact("dead code, or a read of the wrong array")
+                        .suggest("remove it, with the writes to it"),
+                    Some(Cure::Occupy(without.warps_per_sm)),
+                ),
+            );
         }
     }
 }

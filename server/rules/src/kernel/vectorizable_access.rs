@@ -30,12 +30,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             Some(stem) => format!("move them as one `{stem}{count}`"),
             None => format!("move them as one aligned {bytes}-byte value"),
         };
-        findings.push(subject.priced(
-            Finding::new(Rule::VectorizableAccess, run.first, message)
-                .impact(format!("{count}x the requests"))
-                .suggest(suggestion),
-            Some(Cure::Vectorize(&run.array)),
-        ));
+        findings.push(
+            subject.priced(
+                Finding::new(Rule::VectorizableAccess, run.first, message)
+                    .impact(format!("{count}x the requests"))
+                    .suggest(suggestion),
+                Some(Cure::Vectorize(&run.array)),
+            ),
+        );
     }
 }
 

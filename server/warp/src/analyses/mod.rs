@@ -64,7 +64,14 @@ pub fn analyze_until(
     let partly = |limit, counted| format!("the kernel passes the limit of {limit} {counted}, and is checked in part");
     let splits = branches::splits(eval);
     let budget = eval.budget;
-    let inputs = workload::Inputs { costs: &costs, causes, compiled: &compiled, arrays: &arrays, splits: &splits, promotions: &promotions };
+    let inputs = workload::Inputs {
+        costs: &costs,
+        causes,
+        compiled: &compiled,
+        arrays: &arrays,
+        splits: &splits,
+        promotions: &promotions,
+    };
     let workload = workload::workload(eval, inputs).into();
     // It has limits of its own.
     eval.budget = budget;

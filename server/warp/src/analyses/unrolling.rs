@@ -48,7 +48,9 @@ pub(super) fn loops(trace: &Trace) -> Vec<Compiled> {
         let mut inner = Compiled::default();
         let (mut size, mut is_straight) = (1.0, true);
         match &event.kind {
-            EventKind::Barrier(_) | EventKind::Wait { .. } | EventKind::Opaque { synchronizes: true } => inner.has_barrier = true,
+            EventKind::Barrier(_) | EventKind::Wait { .. } | EventKind::Opaque { synchronizes: true } => {
+                inner.has_barrier = true
+            }
             EventKind::Access(access) if access.kind != AccessKind::Load => match trace.buffer(access) {
                 buffer if buffer.space == Space::Shared => inner.stores_shared = true,
                 buffer => inner.may_alias = !buffer.restrict,
@@ -56,7 +58,8 @@ pub(super) fn loops(trace: &Trace) -> Vec<Compiled> {
             &EventKind::Loop(id) => {
                 let id = id as usize;
                 (all[id].is_unrolled, all[id].copies) = unrolling(trace, &trace.loops[id], sizes[id], is_innermost[id]);
-                (inner, size, is_straight) = (all[id], sizes[id] * all[id].copies, all[id].is_unrolled && is_innermost[id]);
+                (inner, size, is_straight) =
+                    (all[id], sizes[id] * all[id].copies, all[id].is_unrolled && is_innermost[id]);
             }
             _ => {}
         }
@@ -81,15 +84,23 @@ fn unrolling(trace: &Trace, repeat: &LoopTrace, size: f64, is_innermost: bool) -
     });
     // A loop that strides by the block or the grid is mostly left alone.
     let counts_up = |carried: &Carried| match carried.recurrence {
-        Recurrence::Induction { step, .. } => trace.arena.as_int(step).is_some() && (!repeat.is_sized_by_launch || trace.arena.bounds(step).1 < 32),
+        Recurrence::Induction { step, .. } => {
+            trace.arena.as_int(step).is_some() && (!repeat.is_sized_by_launch || trace.arena.bounds(step).1 < 32)
+        }
         _ => false,
     };
-    let is_simple = is_innermost && size <= PARTIAL_SIZE && repeat.trips.is_some() && repeat.early_exit == crate::sym::Sym::FALSE;
+    let is_simple =
+        is_innermost && size <= PARTIAL_SIZE && repeat.trips.is_some() && repeat.early_exit == crate::sym::Sym::FALSE;
     match (whole, repeat.unroll) {
         (Some(trips), _) => (true, trips as f64),
         (None, Unroll::By(factor)) => (false, factor.max(1).into()),
         // Under a limit for each thread, every copy keeps its own test.
-        _ if repeat.most_trips.is_some() && trace.arena.has(repeat.condition, Deps::THREAD) && !repeat.is_sized_by_launch => (false, 1.0),
+        _ if repeat.most_trips.is_some()
+            && trace.arena.has(repeat.condition, Deps::THREAD)
+            && !repeat.is_sized_by_launch =>
+        {
+            (false, 1.0)
+        }
         _ if is_simple && repeat.carried.iter().any(counts_up) => (false, PARTIAL_UNROLL),
         _ => (false, 1.0),
     }

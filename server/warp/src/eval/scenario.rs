@@ -99,6 +99,11 @@ impl Sizes {
         self.extents.contains(&symbol)
     }
 
+    /// Whether the threads each take a share of it, as with `n / threads`.
+    pub fn is_dealt_out(&self, symbol: Sym) -> bool {
+        self.dividends.contains(&symbol) && self.is_extent(symbol)
+    }
+
     pub fn used(&self) -> &[Sym] {
         &self.used
     }
@@ -121,7 +126,7 @@ impl Sizes {
         let value = self.capacities.get(&symbol).map_or(value, |most| value.min(most - ragged).max(1));
         let (low, high) = arena.bounds(symbol);
         let value = if scenario == Scenario::Narrow { value.min((high / 2).max(1)) } else { value };
-        (value + if self.dividends.contains(&symbol) && self.is_extent(symbol) { 1 << 28 } else { 0 }).clamp(low, high)
+        (value + if self.is_dealt_out(symbol) { 1 << 28 } else { 0 }).clamp(low, high)
     }
 }
 

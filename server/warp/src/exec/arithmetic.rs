@@ -99,7 +99,14 @@ impl Machine<'_> {
     }
 
     /// `is_given` says that the launch gives the right operand.
-    pub(super) fn count_integer(&mut self, op: BinaryOp, [a, b, result]: [Sym; 3], ty: &Type, is_given: bool, span: Span) {
+    pub(super) fn count_integer(
+        &mut self,
+        op: BinaryOp,
+        [a, b, result]: [Sym; 3],
+        ty: &Type,
+        is_given: bool,
+        span: Span,
+    ) {
         if !self.counts_arithmetic() || result == a || result == b {
             return;
         }

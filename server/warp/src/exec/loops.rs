@@ -156,10 +156,20 @@ impl Machine<'_> {
             }
             self.work = work + (self.work - work) * most_trips.unwrap_or(assumed::TRIPS).min(1024) as f64;
             let (events, carried) = (first..self.trace.events.len(), summary.carried());
-            let stands_still = |id: &VarId| self.program.variable(*id).ty == Type::Pointer && self.launch_given.holds(*id);
+            let stands_still =
+                |id: &VarId| self.program.variable(*id).ty == Type::Pointer && self.launch_given.holds(*id);
             let steps_by_launch = summary.unchanged().any(|id| stands_still(&id));
             let record = &mut self.trace.loops[id as usize];
-            *record = LoopTrace { condition, trips, most_trips, early_exit, events, carried, steps_by_launch, ..record.clone() };
+            *record = LoopTrace {
+                condition,
+                trips,
+                most_trips,
+                early_exit,
+                events,
+                carried,
+                steps_by_launch,
+                ..record.clone()
+            };
             left_early = (early_exit != Sym::FALSE).then(|| self.trace.arena.deps(early_exit));
             self.context = outer;
         }

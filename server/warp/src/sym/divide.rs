@@ -160,7 +160,8 @@ impl Arena {
                 && let Some(divisor) = self.as_int(by).filter(|by| factor < 0 && factor % by == 0)
                 && self.has(dividend, Deps::OPAQUE)
             {
-                let (spelt, node) = (self.add_scaled(dividend, term, -divisor), self.intern(Node::Op(Op::Mod, dividend, by)));
+                let (spelt, node) =
+                    (self.add_scaled(dividend, term, -divisor), self.intern(Node::Op(Op::Mod, dividend, by)));
                 let difference = self.sub(node, spelt);
                 let folded = self.add_scaled(value, difference, -factor / divisor);
                 value = if self.terms(folded).1.len() < self.terms(value).1.len() { folded } else { value };

@@ -4,12 +4,15 @@
 //! one iteration touches fits the cache. Blocks that are resident together run in step, and so count as one.
 
 use rustc_hash::FxHashMap;
-use warplens_gpu::{Cache, Machine, knob};
+use warplens_gpu::{Cache, Machine};
 
 use super::workload::{Scope, Stream, Workload, footprints};
 
 /// A cache holds whole lines, even where it fetches single sectors.
 const LINE_BYTES: f64 = 128.0;
+
+/// After so many waves, only the blocks that start one after another still run in step.
+const WAVES_IN_STEP: f64 = 8.0;
 
 /// The share of a working set's reuse that hits: all of it up to half the capacity, and none from twice the capacity.
 pub(super) fn hit_rate(working_set: f64, capacity: f64) -> f64 {
@@ -25,10 +28,16 @@ pub(super) struct Traffic {
 }
 
 /// By stream.
-pub(super) fn traffic(workload: &Workload, machine: &Machine, resident: f64, l1_bytes: f64, cache: Cache) -> Vec<Traffic> {
+pub(super) fn traffic(
+    workload: &Workload,
+    machine: &Machine,
+    resident: f64,
+    l1_bytes: f64,
+    cache: Cache,
+) -> Vec<Traffic> {
     let (streams, grid, sector) = (&workload.streams[..], workload.grid, workload.sector);
     let together = resident.min((workload.blocks() / machine.multiprocessors).ceil());
-    let l1 = misses(streams, &[Scope::BLOCK.blocks], [sector, knob("L1LINE", LINE_BYTES)], knob("L1CAP", 1.0) * l1_bytes / together);
+    let l1 = misses(streams, &[Scope::BLOCK.blocks], [sector, LINE_BYTES], l1_bytes / together, 1.0);
 
     let mut left = machine.multiprocessors * resident;
     let wave = grid.map(|side| {
@@ -36,9 +45,12 @@ pub(super) fn traffic(workload: &Workload, machine: &Machine, resident: f64, l1_
         left /= taken;
         taken
     });
-    let scopes = [wave, [grid[0], wave[1], wave[2]], [grid[0], grid[1], wave[2]], grid];
-    let l2 = misses(streams, &scopes, [sector, knob("L2LINE", sector)], knob("L2CAP", 1.0) * machine.l2_bytes());
-    let kept = if cache == Cache::Warm { hit_rate(2.0 * workload.footprint_bytes, 1.5 * machine.l2_bytes()) } else { 0.0 };
+    let has_drifted = workload.blocks() > WAVES_IN_STEP * machine.multiprocessors * resident;
+    let (in_step, rows) = if has_drifted { ([wave[0], 1.0, 1.0], wave[1] * wave[2]) } else { (wave, 1.0) };
+    let scopes = [in_step, wave, [grid[0], wave[1], wave[2]], [grid[0], grid[1], wave[2]], grid];
+    let l2 = misses(streams, &scopes, [sector, sector], machine.l2_bytes(), rows);
+    let kept =
+        if cache == Cache::Warm { hit_rate(2.0 * workload.footprint_bytes, 1.5 * machine.l2_bytes()) } else { 0.0 };
 
     let each = |((stream, l1), l2): ((&Stream, f64), f64)| {
         // What every block reads stays in L1 from one block to the next.
@@ -51,8 +63,8 @@ pub(super) fn traffic(workload: &Workload, machine: &Machine, resident: f64, l1_
     streams.iter().zip(l1).zip(l2).map(each).collect()
 }
 
-/// `scopes` are ever larger sets of blocks, of which the first shares the cache at one time.
-fn misses(streams: &[Stream], scopes: &[[f64; 3]], [sector, line]: [f64; 2], capacity: f64) -> Vec<f64> {
+/// `scopes` are ever larger sets of blocks. The first runs in step, and so many `sharers` like it are in the cache at once.
+fn misses(streams: &[Stream], scopes: &[[f64; 3]], [sector, line]: [f64; 2], capacity: f64, sharers: f64) -> Vec<f64> {
     let at = |depth: usize| Scope { blocks: scopes[0], depth };
     let mut iterations: FxHashMap<u32, f64> = FxHashMap::default();
     for stream in streams {
@@ -65,7 +77,7 @@ fn misses(streams: &[Stream], scopes: &[[f64; 3]], [sector, line]: [f64; 2], cap
         let (mut bytes, mut hits) = (total(stream.loops.len()), 1.0f64);
         let mut inner = bytes;
         for (depth, (id, _)) in stream.loops.iter().enumerate().rev() {
-            hits = hits.min(hit_rate(iterations[id], capacity));
+            hits = hits.min(hit_rate(iterations[id] * sharers, capacity));
             let outer = total(depth).min(inner);
             (bytes, inner) = (bytes - hits * (inner - outer), outer);
         }

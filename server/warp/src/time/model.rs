@@ -1,7 +1,7 @@
 //! One workload on one GPU: its time as it is, and as it would be after a cure.
 
 use warplens_base::Span;
-use warplens_gpu::{Cache, Demand, Gpu, Instructions, Machine, Resources, Time, knob};
+use warplens_gpu::{Cache, Demand, Gpu, Instructions, Machine, Resources, Time};
 use warplens_ir::Name;
 
 use super::caches::{self, Traffic, hit_rate};
@@ -78,7 +78,13 @@ struct Load {
 
 impl<'a> Model<'a> {
     /// `spilled` is in registers. Nothing if the GPU's rates are not known.
-    pub fn new(workload: &'a Workload, gpu: &'a Gpu, resources: Resources, spilled: u32, conditions: Conditions) -> Option<Self> {
+    pub fn new(
+        workload: &'a Workload,
+        gpu: &'a Gpu,
+        resources: Resources,
+        spilled: u32,
+        conditions: Conditions,
+    ) -> Option<Self> {
         let machine = gpu.machine()?;
         let blocks = gpu.occupancy(&resources).blocks_per_sm.min(conditions.blocks_per_sm.unwrap_or(u32::MAX));
         let (resident, cache) = (f64::from(blocks.max(1)), conditions.cache);
@@ -93,7 +99,17 @@ impl<'a> Model<'a> {
 
     pub fn predict(&self) -> Prediction {
         let demand = self.demand(None);
-        if std::env::var("DUMP").is_ok() { eprintln!("{demand:?} regs {} spilled {}", self.resources.registers, self.spilled); if std::env::var("DUMP").unwrap() == "2" { for r in &self.workload.requests { eprintln!("{r:?}"); } for r in self.workload.streams.iter().zip(&self.traffic) { eprintln!("{r:?}"); } } }
+        if std::env::var("DUMP").is_ok() {
+            eprintln!("{demand:?} regs {} spilled {}", self.resources.registers, self.spilled);
+            if std::env::var("DUMP").unwrap() == "2" {
+                for r in &self.workload.requests {
+                    eprintln!("{r:?}");
+                }
+                for r in self.workload.streams.iter().zip(&self.traffic) {
+                    eprintln!("{r:?}");
+                }
+            }
+        }
         let time = self.machine.time(&demand, self.cache);
         let spread = SPREAD[0] * (SPREAD[1] / SPREAD[0]).powf(self.workload.guessed_share);
         let range = [spread.recip(), spread].map(|factor| factor * time.microseconds());
@@ -128,16 +144,17 @@ impl<'a> Model<'a> {
                 demand.dram_runs += load.bytes[1] / self.traffic[at].run;
                 // L2 reads a sector before it writes a part of it.
                 let partial = 1.0 - requests.sectors[1] / requests.sectors[0];
-                demand.l2_bytes += if requests.kind == AccessKind::Load { 0.0 } else { knob("PARTIAL", 1.0) * partial * load.bytes[0] };
+                demand.l2_bytes += if requests.kind == AccessKind::Load { 0.0 } else { partial * load.bytes[0] };
             }
             batches.resize(batches.len().max(requests.batch as usize + 1), 0.0);
             let cycles = &mut batches[requests.batch as usize];
-            *cycles = cycles.max(requests.waits[0] * (load.count / requests.count).sqrt() * self.latency(requests, &load));
+            *cycles =
+                cycles.max(requests.waits[0] * (load.count / requests.count).sqrt() * self.latency(requests, &load));
         }
         demand.path_memory_cycles = batches.iter().sum();
         if self.spilled > 0 && !matches!(cure, Some(Cure::Unspill)) {
             let share = f64::from(self.spilled) / f64::from(self.spilled + self.resources.registers);
-            let count = knob("SPILL", SPILL_RATE) * share * demand.instructions.total();
+            let count = SPILL_RATE * share * demand.instructions.total();
             let load = Load { count, passes: 1.0, bytes: self.local_traffic(count * 4.0), space: Space::Local };
             self.add(&mut demand, &load, 4.0, warps);
         }
@@ -170,7 +187,8 @@ impl<'a> Model<'a> {
             Space::Constant => demand.l1_cycles += load.count * load.passes,
             Space::Global | Space::Local => {
                 let delivery = sectors * self.workload.sector / pipes.l1_bytes_per_cycle;
-                demand.l1_cycles += load.count * pipes.request_cycles.max(load.passes * pipes.wavefront_cycles).max(delivery);
+                demand.l1_cycles +=
+                    load.count * pipes.request_cycles.max(load.passes * pipes.wavefront_cycles).max(delivery);
             }
         }
         demand.instructions.other += load.count;
@@ -183,7 +201,9 @@ impl<'a> Model<'a> {
     fn cured(&self, requests: &Requests, cure: Option<Cure>) -> Load {
         let requested = requests.count * requests.sectors[0] * self.workload.sector;
         let bytes = match requests.stream {
-            Some(at) => self.traffic[at].bytes.map(|bytes| bytes * requested / self.workload.streams[at].requested_bytes),
+            Some(at) => {
+                self.traffic[at].bytes.map(|bytes| bytes * requested / self.workload.streams[at].requested_bytes)
+            }
             None if requests.space == Space::Local => {
                 let [l2, dram] = self.local_traffic(requests.count * requests.sectors[0]);
                 [if requests.kind == AccessKind::Load { l2 } else { requested }, dram]
@@ -213,7 +233,8 @@ impl<'a> Model<'a> {
             Some(Cure::Widen) if requests.space == Space::Shared && requests.waits[1] >= 4.0 => {
                 Load { passes: requests.passes[1], ..load }
             }
-            Some(Cure::Widen | Cure::Vectorize(_)) if !matches!(cure, Some(Cure::Vectorize(array)) if *array != requests.array) => {
+            Some(Cure::Widen | Cure::Vectorize(_)) if !matches!(cure, Some(Cure::Vectorize(array)) if *array != requests.array) =>
+            {
                 let bytes = at_most(requests.sectors[1].max(requests.sectors[0] / requests.mergeable));
                 Load { count: load.count / requests.mergeable, bytes, ..load }
             }

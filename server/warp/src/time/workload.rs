@@ -87,7 +87,23 @@ impl Requests {
     pub fn plain(array: Name, space: Space, kind: AccessKind, count: f64, sectors: f64) -> Requests {
         let (cause, loops, is_invariant, stream, batch, waits) = Default::default();
         let (passes, sectors, mergeable, serial) = ([1.0; 2], [sectors; 2], 1.0, [0.0, 1.0]);
-        Requests { array, cause, space, kind, count, passes, sectors, width: 16.0, mergeable, serial, loops, is_invariant, stream, batch, waits }
+        Requests {
+            array,
+            cause,
+            space,
+            kind,
+            count,
+            passes,
+            sectors,
+            width: 16.0,
+            mergeable,
+            serial,
+            loops,
+            is_invariant,
+            stream,
+            batch,
+            waits,
+        }
     }
 }
 
@@ -178,7 +194,8 @@ impl Workload {
     pub fn usage(&self, cause: u32) -> [f64; 2] {
         let own = self.requests.iter().filter(|requests| requests.cause == Some(cause));
         let Some(first) = own.filter_map(|requests| self.streams.get(requests.stream?)).next() else { return [1.0; 2] };
-        let same = || self.streams.iter().filter(|other| (other.buffer, other.is_store) == (first.buffer, first.is_store));
+        let same =
+            || self.streams.iter().filter(|other| (other.buffer, other.is_store) == (first.buffer, first.is_store));
         [Scope::BLOCK, Scope::GRID].map(|scope| {
             let used: f64 = same().map(|stream| stream.cover(scope, stream.layout.element.min(16) as f64).bytes).sum();
             (used / first.cover(scope, self.sector).bytes).min(1.0)

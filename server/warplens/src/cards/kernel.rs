@@ -66,7 +66,8 @@ pub fn headline(run: &Run) -> String {
     let about = if run.measured().is_some() { "" } else { "~" };
     let guess = if facts.block.is_guess() { " (a guess)" } else { "" };
     let parts = [
-        run.time().map(|own| format!("~{}, limited by {}", time::duration(own.microseconds()), own.bottleneck().name())),
+        run.time()
+            .map(|own| format!("~{}, limited by {}", time::duration(own.microseconds()), own.bottleneck().name())),
         Some(format!("{}% occupancy", figure(facts.occupancy.percent))),
         Some(format!("{about}{}", count(facts.registers.count, run.gpu().words().register))),
         Some(format!("{} threads{guess}", dimensions(facts.block.dims))),
@@ -178,7 +179,9 @@ fn roofline(roofline: &RooflineReport, run: &Run, detail: Detail) -> Vec<String>
         |precision: Precision| precision.is_tensor() || detail == Detail::Full && precision < Precision::Single;
     lines.extend(work.operations.iter().filter(|pair| is_notable(pair.0)).map(peak));
     if detail == Detail::Full && has_work {
-        let kind = |(precision, count): (Precision, f64)| format!("{} {}", figure(count / work.threads.max(1.0)), precision.name());
+        let kind = |(precision, count): (Precision, f64)| {
+            format!("{} {}", figure(count / work.threads.max(1.0)), precision.name())
+        };
         let kinds: Vec<_> = work.operations.iter().map(kind).collect();
         let unit = if work.operations.iter().all(|pair| pair.0.is_float()) { "FLOPs" } else { "operations" };
         let [requested, distinct] = roofline.bytes_per_thread;

@@ -55,7 +55,9 @@ impl Card {
     }
 
     pub fn bars(&self) -> impl Iterator<Item = (&'static str, f64, &str)> {
-        self.rows.iter().filter_map(|row| if let Row::Bar(label, share, text) = row { Some((*label, *share, &**text)) } else { None })
+        self.rows.iter().filter_map(|row| {
+            if let Row::Bar(label, share, text) = row { Some((*label, *share, &**text)) } else { None }
+        })
     }
 
     pub fn verbatim(&mut self, lines: impl IntoIterator<Item = String>) {

@@ -19,7 +19,11 @@ pub fn add(card: &mut Card, report: &TimeReport, detail: Detail) {
         }
     }
     let step = &report.next_step;
-    let saves = if step.id.is_some() { format!(" (saves about {:.0}%)", (100.0 * step.saves).min(99.0)) } else { String::new() };
+    let saves = if step.id.is_some() {
+        format!(" (saves about {:.0}%)", (100.0 * step.saves).min(99.0))
+    } else {
+        String::new()
+    };
     card.row("next step", format!("{}{saves}", step.text));
     let each = report.nanoseconds_per_element.map(|each| format!("; {} for each element", duration(each / 1e3)));
     card.rows("assumes", (!report.assumes.is_empty()).then(|| report.assumes.join(", ") + &each.unwrap_or_default()));

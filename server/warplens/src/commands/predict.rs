@@ -88,8 +88,12 @@ fn sides(of: &str, text: &str, most: u32) -> std::result::Result<[u32; 3], Strin
 fn sweep(text: &str) -> std::result::Result<(String, Vec<String>), String> {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     let parsed = text.split_once('=').filter(|(name, values)| is_name(name) && !values.contains(['\n', '\r']));
-    let parsed = parsed.map(|(name, values)| (name.to_owned(), values.split(',').map(|value| value.trim().to_owned()).collect::<Vec<_>>()));
-    parsed.filter(|(_, values)| values.iter().all(|value| !value.is_empty())).ok_or("expected a name and its values, such as TILE=8,16,32".into())
+    let parsed = parsed.map(|(name, values)| {
+        (name.to_owned(), values.split(',').map(|value| value.trim().to_owned()).collect::<Vec<_>>())
+    });
+    parsed
+        .filter(|(_, values)| values.iter().all(|value| !value.is_empty()))
+        .ok_or("expected a name and its values, such as TILE=8,16,32".into())
 }
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
@@ -101,23 +105,30 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let mut launch = DescribedLaunch::default();
     (launch.block, launch.grid, launch.dynamic_shared) = (args.block, args.grid, args.dynamic_shared);
     launch.arguments = args.arguments.iter().map(|(name, value)| (name.as_str().into(), *value)).collect();
-    let template_arguments = args.kernel.as_deref().and_then(|name| name.split_once('<')?.1.trim_end().strip_suffix('>'));
+    let template_arguments =
+        args.kernel.as_deref().and_then(|name| name.split_once('<')?.1.trim_end().strip_suffix('>'));
     let question = Question { path: &path, kernel: args.kernel.as_deref().map(plain_name), template_arguments, launch };
 
     let (configurations, bar) = (configurations(&args.sweep)?, Bar::new());
     let answer = |constants: &Vec<_>| {
-        let answer = inputs.engine.answer(&question, constants).and_then(|analysis| predictions(&analysis, constants, args));
+        let answer =
+            inputs.engine.answer(&question, constants).and_then(|analysis| predictions(&analysis, constants, args));
         bar.advance();
         answer
     };
     // The first reads the files for all, and shows any mistake at once.
     let mut all = answer(&configurations[0])?;
     bar.begin("Predicting", configurations.len() - 1);
-    all.extend(threads::map(true, &configurations[1..], answer).into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    all.extend(
+        threads::map(true, &configurations[1..], answer).into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+    );
     drop(bar);
     if all.is_empty() {
         let everything = inputs.analyze(None, false, Keep::Findings);
-        return Err(args.kernel.as_ref().map_or_else(|| Error::in_file(&path, "has no kernel"), |name| no_such_kernel(name, &everything)));
+        return Err(args
+            .kernel
+            .as_ref()
+            .map_or_else(|| Error::in_file(&path, "has no kernel"), |name| no_such_kernel(name, &everything)));
     }
     if !args.sweep.is_empty() {
         let key = |own: &Prediction| (own.invalid.is_some(), own.time.time.microseconds().to_bits());
@@ -138,7 +149,9 @@ fn configurations(sweeps: &[(String, Vec<String>)]) -> Result<Vec<Vec<(&str, &st
         return Err(Error::new(format!("the sweep has {count} combinations, over the limit of {MOST_CONFIGURATIONS}")));
     }
     Ok(sweeps.iter().fold(vec![Vec::new()], |all, (name, values)| {
-        all.iter().flat_map(|start| values.iter().map(move |value| [&start[..], &[(&**name, &**value)]].concat())).collect()
+        all.iter()
+            .flat_map(|start| values.iter().map(move |value| [&start[..], &[(&**name, &**value)]].concat()))
+            .collect()
     }))
 }
 
@@ -151,15 +164,24 @@ fn predictions<'a>(analysis: &Analysis, constants: &[(&'a str, &'a str)], args: 
         analysis.runs.iter().any(|run| run.kernel.parameters.iter().any(|own| *own.name == *name))
     };
     if let Some((name, _)) = args.arguments.iter().find(|pair| !analysis.runs.is_empty() && !is_parameter(&pair.0)) {
-        output::warning(&format!("no kernel has a parameter `{name}`, so it can only stand for a constant that is not defined"));
+        output::warning(&format!(
+            "no kernel has a parameter `{name}`, so it can only stand for a constant that is not defined"
+        ));
     }
     let cache = if matches!(args.cache, CacheState::Warm) { Cache::Warm } else { Cache::Cold };
     let (conditions, mut seen) = (Conditions { cache, blocks_per_sm: args.blocks_per_sm }, BTreeSet::new());
-    let distinct = analysis.runs.iter().filter(|run| seen.insert((run.kernel.instance.clone(), std::ptr::from_ref(run.facts()))));
+    let distinct =
+        analysis.runs.iter().filter(|run| seen.insert((run.kernel.instance.clone(), std::ptr::from_ref(run.facts()))));
     let predict = |run: &Arc<Run>| {
         let (gpu, facts) = (run.gpu(), run.facts());
-        let unrated = || Error::new(format!("the size or speed of {} is not known, so no time can be predicted; name another with --gpu", gpu.name));
-        let sides = |sides: &Option<[Size; 3]>| [0, 1, 2].map(|axis| u64::try_from(sides.as_ref()?[axis].known()?).ok());
+        let unrated = || {
+            Error::new(format!(
+                "the size or speed of {} is not known, so no time can be predicted; name another with --gpu",
+                gpu.name
+            ))
+        };
+        let sides =
+            |sides: &Option<[Size; 3]>| [0, 1, 2].map(|axis| u64::try_from(sides.as_ref()?[axis].known()?).ok());
         let (block, grid) = (sides(&run.shape.block), sides(&run.shape.grid));
         let errors = gpu.launch_errors(block, grid, &Resources { registers: 0, ..run.resources() });
         let place = run.launch.as_ref().filter(|_| args.grid.is_none()).map_or(&run.name, |launch| &launch.site);
@@ -171,7 +193,12 @@ fn predictions<'a>(analysis: &Analysis, constants: &[(&'a str, &'a str)], args: 
             grid: [0, 1, 2].map(|axis| grid[axis].unwrap_or(facts.workload.grid[axis] as u64)),
             time: TimeReport::new(run, conditions).ok_or_else(unrated)?,
             invalid: errors.first().map(ToString::to_string),
-            title: format!("at {}:{}, on {}", paths::display(place.path()), place.line(), cards::occupancy::gpu_name(gpu)),
+            title: format!(
+                "at {}:{}, on {}",
+                paths::display(place.path()),
+                place.line(),
+                cards::occupancy::gpu_name(gpu)
+            ),
             gpu: gpu.id.clone(),
         })
     };
@@ -188,13 +215,19 @@ fn card(prediction: &Prediction) -> String {
     card.rows("invalid", prediction.invalid.clone());
     cards::time::add(&mut card, &prediction.time, Detail::Full);
     let grid = dimensions(prediction.grid.map(|side| side.try_into().unwrap_or(u32::MAX)));
-    card.row("launch", format!("{grid} blocks of {} threads, at {} MHz", dimensions(prediction.block), prediction.time.clock_mhz));
+    card.row(
+        "launch",
+        format!("{grid} blocks of {} threads, at {} MHz", dimensions(prediction.block), prediction.time.clock_mhz),
+    );
     card.terminal()
 }
 
 fn table(all: &[Prediction]) -> String {
     let row = |own: &Prediction| {
-        let limit = own.invalid.as_ref().map_or(own.time.time.bottleneck().name().into(), |why| format!("cannot launch: {why}"));
+        let limit = own
+            .invalid
+            .as_ref()
+            .map_or(own.time.time.bottleneck().name().into(), |why| format!("cannot launch: {why}"));
         let time = if own.invalid.is_some() { String::new() } else { cards::time::duration(own.time.microseconds) };
         vec![settings(own), cards::excerpt(&own.instance, 40), dimensions(own.block), limit, time]
     };

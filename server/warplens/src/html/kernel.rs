@@ -25,10 +25,17 @@ pub(super) fn section(kernel: &Kernel, analysis: &Analysis, figures: &mut Figure
         !matches!(heading, "accesses" | "findings")
     });
     let bar = |(label, share, time): (&str, f64, &str)| {
-        html!("<span>{}</span><meter value='{}' aria-label='{}'></meter><span>{}</span>", label, figure(share), label, time)
+        html!(
+            "<span>{}</span><meter value='{}' aria-label='{}'></meter><span>{}</span>",
+            label,
+            figure(share),
+            label,
+            time
+        )
     };
     let row = |(label, text): (&str, &str)| {
-        let bars = (label == "time").then(|| html!("<div class='units'>{}</div>", card.bars().map(bar).collect::<Html>()));
+        let bars =
+            (label == "time").then(|| html!("<div class='units'>{}</div>", card.bars().map(bar).collect::<Html>()));
         html!("{}<dd>{}{}", (!label.is_empty()).then(|| html!("<dt>{}", label)), source::with_code(text), bars)
     };
     let noted = |found: &Diagnostic| source::note(found, Some(source::link(&found.site, run, analysis)));

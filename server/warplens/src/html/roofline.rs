@@ -88,7 +88,10 @@ fn axes(marks: &[Mark], peak: f64, bandwidth: f64) -> Plot {
         logarithmic: true,
         ticks: (low.ceil() as i32..=high.floor() as i32).map(tick).collect(),
     };
-    let (bottom, top) = (marks.iter().map(|mark| mark.gflops.log10()).fold(bandwidth.log10() + left, f64::min).floor().max(-1.0), (peak * 2.5).log10());
+    let (bottom, top) = (
+        marks.iter().map(|mark| mark.gflops.log10()).fold(bandwidth.log10() + left, f64::min).floor().max(-1.0),
+        (peak * 2.5).log10(),
+    );
     Plot { size: SIZE, x: axis("FLOP per byte", left, right), y: axis("GFLOP/s", bottom, top.max(bottom + 1.0)) }
 }
 

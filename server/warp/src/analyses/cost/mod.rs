@@ -111,7 +111,10 @@ impl<'a> CostModel<'a> {
         cost.stride = self.stride(&plan, access, &cost.picture.offsets);
         let arena = &self.eval.trace.arena;
         let along_x = arena.terms(plan.shape).1.into_iter().filter(|term| {
-            arena.factors(term.0).iter().any(|&factor| *arena.node(factor) == crate::sym::Node::Var(Var::Thread(warplens_ir::Axis::X)))
+            arena
+                .factors(term.0)
+                .iter()
+                .any(|&factor| *arena.node(factor) == crate::sym::Node::Var(Var::Thread(warplens_ir::Axis::X)))
         });
         cost.is_diagonal = matches!(cost.stride, Some(Stride::Elements(_))) && along_x.count() > 1;
         Ok(Some(Measured { cost, requests: runs[0].requests / runs[0].points }))

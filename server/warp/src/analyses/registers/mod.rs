@@ -22,7 +22,13 @@ const FEWEST: f64 = 6.0;
 /// What the calling convention reserves in a kernel that makes a real call.
 const FEWEST_WITH_A_CALL: f64 = 24.0;
 
-pub(super) fn estimate(kernel: &Kernel, trace: &Trace, compiled: &[super::unrolling::Compiled], arrays: &[Array], gpu: &Gpu) -> Registers {
+pub(super) fn estimate(
+    kernel: &Kernel,
+    trace: &Trace,
+    compiled: &[super::unrolling::Compiled],
+    arrays: &[Array],
+    gpu: &Gpu,
+) -> Registers {
     let live = Liveness::peak(&kernel.program, arrays.iter().map(|array| array.variable));
     let [step, near] = if gpu.arch.compute_capability() >= Some(120) { LATER_FIRST_STEP } else { FIRST_STEP };
     let routines = Routines::of(kernel, trace);
@@ -42,7 +48,12 @@ pub(super) fn estimate(kernel: &Kernel, trace: &Trace, compiled: &[super::unroll
     let count = if count <= near { count.min(step) } else { count };
     // The block is taken to launch. Only the compiler's own figure can show that it does not.
     let count = count.min(gpu.register_budget(trace.block.threads(), None));
-    Registers { count, range: [low.min(count), high], in_arrays: live.arrays as u32, spilled: (needed * SPREAD[0].sqrt() - f64::from(most)).max(0.0) as u32 }
+    Registers {
+        count,
+        range: [low.min(count), high],
+        in_arrays: live.arrays as u32,
+        spilled: (needed * SPREAD[0].sqrt() - f64::from(most)).max(0.0) as u32,
+    }
 }
 
 /// What it cannot do without, and what it takes if it may.
@@ -51,7 +62,8 @@ pub(super) fn estimate(kernel: &Kernel, trace: &Trace, compiled: &[super::unroll
 fn of_source(live: Pressure, schedule: Schedule, routines: Routines, step: f64) -> [f64; 2] {
     // In straight code, half of an array is used up before the rest is made.
     let arrays = live.arrays.min(256) as f64;
-    let values = 0.87 * live.scalars as f64 + arrays * if schedule.depth > 0 || schedule.shared > 0.0 { 1.0 } else { 0.5 };
+    let values =
+        0.87 * live.scalars as f64 + arrays * if schedule.depth > 0 || schedule.shared > 0.0 { 1.0 } else { 0.5 };
     // Each loop adds addresses and bounds that the source does not name.
     let loops = 2.6 * schedule.depth.min(3) as f64;
     let temporaries = 4.1 * f64::from(routines.short) + 4.3 * f64::from(routines.long);

@@ -25,8 +25,7 @@ pub(super) fn schedule(trace: &Trace, compiled: &[Compiled]) -> Schedule {
     let (mut barriers, mut most) = (0, Schedule::default());
     for event in &trace.events {
         barriers += u32::from(matches!(event.kind, EventKind::Barrier(_)));
-        let mut kept =
-            event.context.loops.iter().copied().filter(|&id| !compiled[id as usize].is_unrolled);
+        let mut kept = event.context.loops.iter().copied().filter(|&id| !compiled[id as usize].is_unrolled);
         most.depth = most.depth.max(kept.clone().count());
         let (Some(access), innermost) = (event.access(), kept.next_back()) else { continue };
         let here = stretches.entry((innermost, barriers)).or_default();

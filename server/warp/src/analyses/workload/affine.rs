@@ -49,8 +49,13 @@ impl Affine {
                 [] => None,
                 [only] if matches!(arena.node(only), Node::Var(Var::Block(_) | Var::Counter(_))) => Some(only),
                 _ => {
-                    let kind = if arena.has(monomial, Deps::BLOCK | Deps::COUNTER) { &mut irregular } else { &mut shape };
-                    if is_opaque(arena, monomial) { opaque.push(term) } else { kind.push(term) }
+                    let kind =
+                        if arena.has(monomial, Deps::BLOCK | Deps::COUNTER) { &mut irregular } else { &mut shape };
+                    if is_opaque(arena, monomial) {
+                        opaque.push(term)
+                    } else {
+                        kind.push(term)
+                    }
                     continue;
                 }
             };

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::affine::Affine;
 use crate::eval::Evaluator;
-use crate::eval::scenario::Point;
+use crate::eval::scenario::{Point, mix};
 use crate::sym::{Node, Sym, UNBOUNDED};
 
 /// A bound that cuts off less than this share of its range is not worth sampling.
@@ -25,10 +25,13 @@ pub(super) struct Index {
 pub(super) struct Domain(pub SmallVec<[Index; 8]>);
 
 impl Index {
-    /// The value in the `at`-th of so many equal parts. Successive parts give successive remainders.
+    /// The value in the `at`-th of so many equal parts. Successive parts give successive remainders by 16, and no longer
+    /// period is met at one phase alone.
     pub fn sample(&self, at: i64, parts: i64) -> i64 {
         let width = (self.count / parts).max(1);
-        self.first + (2 * at * self.count + self.count % parts) / (2 * parts) + (width / 2 + at) % width
+        self.first
+            + (2 * at * self.count + self.count % parts) / (2 * parts)
+            + ((mix(at as u64) >> 8 << 4) as i64 + at) % width
     }
 }
 
@@ -79,7 +82,9 @@ impl Domain {
         let line = Affine::of(eval, gap);
         let (shape, irregular) = (eval.value(line.shape), eval.trace.arena.bounds(line.irregular));
         let shape = shape.range().unwrap_or_else(|| {
-            (0..eval.threads()).map(|thread| shape.at(thread)).fold((i64::MAX, i64::MIN), |(low, high), x| (low.min(x), high.max(x)))
+            (0..eval.threads())
+                .map(|thread| shape.at(thread))
+                .fold((i64::MAX, i64::MIN), |(low, high), x| (low.min(x), high.max(x)))
         });
         let signed = |a: f64, b: f64| [(sign * a).min(sign * b), (sign * a).max(sign * b)];
         let extremes = |domain: &Domain| {
@@ -88,7 +93,8 @@ impl Domain {
                 let (first, last) = index.map_or((0, UNBOUNDED), |index| (index.first, index.first + index.count - 1));
                 signed(slope.by as f64 * first as f64, slope.by as f64 * last as f64)
             });
-            let fixed = [shape, irregular, (line.constant, line.constant)].map(|(low, high)| signed(low as f64, high as f64));
+            let fixed =
+                [shape, irregular, (line.constant, line.constant)].map(|(low, high)| signed(low as f64, high as f64));
             moved.chain(fixed).fold([-limit; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]])
         };
         let room = -extremes(self)[0];

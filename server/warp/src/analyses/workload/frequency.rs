@@ -91,7 +91,8 @@ impl Frequencies {
         let mut indices = Vec::new();
         open.iter().for_each(|&condition| eval.trace.arena.indices(condition, &mut indices));
         self.sampled += usize::from(!indices.is_empty());
-        let points = domain.samples(|index| indices.contains(&index), if self.sampled > MOST_SAMPLED { 2 } else { SAMPLES });
+        let points =
+            domain.samples(|index| indices.contains(&index), if self.sampled > MOST_SAMPLED { 2 } else { SAMPLES });
         let weight = chances[0] * domain.size() / points.len().max(1) as f64;
         let (point, masks) = (domain.middle(), Vec::new());
         let mut found = Frequency { domain, blocks: 0.0, warps: 0.0, threads: 0.0, point, masks, is_guess };
@@ -125,14 +126,18 @@ impl Frequencies {
         domain.0.push(Index { sym: repeat.counter, first: 0, count });
         let stays = eval.trace.arena.not(repeat.early_exit);
         let tests = [repeat.condition, stays].map(|test| eval.trace.arena.conjuncts(test)).concat();
-        let (by_data, known): (Vec<Sym>, Vec<Sym>) = tests.into_iter().partition(|&test| is_opaque(&eval.trace.arena, test));
+        let (by_data, known): (Vec<Sym>, Vec<Sym>) =
+            tests.into_iter().partition(|&test| is_opaque(&eval.trace.arena, test));
         let mut narrowed = domain.clone();
         known.iter().for_each(|&test| _ = narrowed.narrow(eval, test));
         let depth = domain.0.len() - 1;
         let bounded = Some(narrowed.0[depth].count).filter(|&count| count < ENDLESS);
         let counted = bounded.or_else(|| longest(eval, &domain, &repeat, &known));
         // A search ends halfway, on average.
-        let count = counted.map_or_else(|| guessed_trips(eval, &repeat, is_in_guess), |most| if by_data.is_empty() { most } else { (most + 1) / 2 });
+        let count = counted.map_or_else(
+            || guessed_trips(eval, &repeat, is_in_guess),
+            |most| if by_data.is_empty() { most } else { (most + 1) / 2 },
+        );
         let is_guess = counted.is_none() || !by_data.is_empty();
         if is_guess && !self.assumed_trips.iter().any(|known| known.0 == repeat.head) {
             self.assumed_trips.push((repeat.head, count));
@@ -145,7 +150,11 @@ impl Frequencies {
 
 /// The iterations of a loop that only data ends.
 fn guessed_trips(eval: &mut Evaluator, repeat: &LoopTrace, is_in_guess: bool) -> i64 {
-    if eval.trace.accesses_in(repeat.events.clone()).any(|(_, _, access)| access.atomic == Some(AtomicOp::CompareAndSwap)) {
+    if eval
+        .trace
+        .accesses_in(repeat.events.clone())
+        .any(|(_, _, access)| access.atomic == Some(AtomicOp::CompareAndSwap))
+    {
         return assumed::RETRIES;
     }
     // Threads that share a range out each run a part of it.
@@ -188,7 +197,8 @@ fn chance(eval: &Evaluator, guard: &Guard) -> Option<f64> {
     if !is_mode && !is_opaque(arena, condition) {
         return None;
     }
-    let compares = |value: Sym, op: BinaryOp| matches!(*arena.node(value), Node::Opaque(Tag::Float(own), _) if own == op);
+    let compares =
+        |value: Sym, op: BinaryOp| matches!(*arena.node(value), Node::Opaque(Tag::Float(own), _) if own == op);
     Some(match *arena.node(condition) {
         _ if guard.origin != Origin::Branch => 1.0,
         _ if is_mode => 0.5,

@@ -22,9 +22,11 @@ pub(super) fn formula(
         return None;
     }
     let trips = |id: u32| Growth::of(&trace.arena, trace.loops[id as usize].trips?);
-    let product = |parts: &mut dyn Iterator<Item = Growth>| parts.fold(Growth::constant(1.0), |all, part| all.times(&part, 1));
+    let product =
+        |parts: &mut dyn Iterator<Item = Growth>| parts.fold(Growth::constant(1.0), |all, part| all.times(&part, 1));
     let computing = arithmetic.iter().filter(|entry| entry.operations.iter().any(|&count| count > 0));
-    let nests = computing.map(|entry| product(&mut entry.context.loops.iter().filter_map(|&id| trips(id)).chain(blocks.clone())));
+    let nests = computing
+        .map(|entry| product(&mut entry.context.loops.iter().filter_map(|&id| trips(id)).chain(blocks.clone())));
     let flops = nests.max_by_key(Growth::degree)?.through(sizes, workload.operations.flops());
     let of_stream = |(stream, &bytes): (&Stream, &f64)| {
         let mut parts = stream.layout.strides.iter().filter_map(|stride| match stride.level {

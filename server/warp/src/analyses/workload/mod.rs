@@ -93,9 +93,13 @@ pub(super) fn workload(eval: &mut Evaluator, inputs: Inputs) -> Workload {
     let bytes = footprints(&workload.streams, Scope::GRID, workload.sector);
     workload.footprint_bytes = bytes.iter().fold(0.0, |total, bytes| total + bytes);
     workload.requested_bytes = workload.streams.iter().fold(0.0, |total, stream| total + stream.requested_bytes);
-    let elements = workload.streams.iter().map(|stream| stream.cover(Scope::GRID, 1.0).bytes / stream.layout.element.min(4) as f64);
+    let elements = workload
+        .streams
+        .iter()
+        .map(|stream| stream.cover(Scope::GRID, 1.0).bytes / stream.layout.element.min(4) as f64);
     workload.elements = elements.reduce(f64::max).unwrap_or(workload.threads);
-    workload.formula = intensity::formula(eval.trace, &arithmetic, &workload, &bytes, (&assumed.blocks, &assumed.values));
+    workload.formula =
+        intensity::formula(eval.trace, &arithmetic, &workload, &bytes, (&assumed.blocks, &assumed.values));
     workload.assumed_trips = frequencies.assumed_trips;
     workload.guessed_share = certainty[1] / (certainty[0] + certainty[1]).max(1.0);
     eval.trace.arithmetic = arithmetic;
@@ -124,7 +128,9 @@ impl Builder<'_, '_> {
     fn add_arithmetic(&mut self, entry: &Arithmetic, inputs: &Inputs) {
         let at = self.frequencies.of(self.eval, &entry.context);
         let counts = Operations(entry.operations.map(f64::from));
-        counts.iter().for_each(|(precision, count)| self.workload.operations.0[precision as usize] += count * at.threads);
+        counts
+            .iter()
+            .for_each(|(precision, count)| self.workload.operations.0[precision as usize] += count * at.threads);
         // It runs once for all the iterations that do not change it, unless a loop that does lies inside them.
         let (mut repeats, mut is_pinned, mut is_constant) = (1.0, false, !entry.varies.any(Deps::SIZE));
         for (depth, &id) in entry.context.loops.iter().enumerate().rev() {
@@ -143,7 +149,8 @@ impl Builder<'_, '_> {
         let instructions = entry.instructions * (at.warps / repeats);
         self.workload.instructions += instructions;
         // The results of a tile in registers do not wait for one another.
-        let loops = entry.context.loops.iter().enumerate().rev().take_while(|pair| self.compiled[*pair.1 as usize].is_unrolled);
+        let loops =
+            entry.context.loops.iter().enumerate().rev().take_while(|pair| self.compiled[*pair.1 as usize].is_unrolled);
         let is_tile = loops.filter(|pair| entry.varies.any(Deps::counter(pair.0))).count() > 1;
         self.workload.path += entry.instructions * (at.blocks / repeats / if is_tile { 2.0 } else { 1.0 });
         self.note_guess(at.is_guess, instructions.total());
@@ -155,7 +162,11 @@ impl Builder<'_, '_> {
         }
         for promotion in inputs.promotions.iter().filter(|promotion| promotion.span.contains(entry.span)) {
             // In single precision the conversions go, and the arithmetic costs little beside this.
-            let doubles = Instructions { double: instructions.double, special: instructions.special.min(instructions.double), ..Instructions::NONE };
+            let doubles = Instructions {
+                double: instructions.double,
+                special: instructions.special.min(instructions.double),
+                ..Instructions::NONE
+            };
             self.workload.avoidable.push((promotion.span, doubles));
         }
     }
@@ -172,23 +183,42 @@ impl Builder<'_, '_> {
                 &EventKind::Loop(id) if !self.compiled[id as usize].is_unrolled => {
                     let repeat = &self.eval.trace.loops[id as usize];
                     let inside = self.eval.trace.arithmetic.iter().map(|entry| &entry.context);
-                    let mut inside = self.eval.trace.events[repeat.events.clone()].iter().map(|event| &event.context).chain(inside);
-                    let Some(context) = inside.find(|context| context.loops.last() == Some(&id)).cloned() else { continue };
-                    let (at, each) = (self.frequencies.of(self.eval, &context), LOOP_INSTRUCTIONS / self.compiled[id as usize].copies);
+                    let mut inside =
+                        self.eval.trace.events[repeat.events.clone()].iter().map(|event| &event.context).chain(inside);
+                    let Some(context) = inside.find(|context| context.loops.last() == Some(&id)).cloned() else {
+                        continue;
+                    };
+                    let (at, each) = (
+                        self.frequencies.of(self.eval, &context),
+                        LOOP_INSTRUCTIONS / self.compiled[id as usize].copies,
+                    );
                     self.workload.instructions.integer += at.warps * each;
                     self.workload.path.integer += at.blocks * each;
                 }
                 EventKind::BulkCopy(copy) => {
-                    let (at, Some((place, bytes))) = (self.frequencies.of(self.eval, &event.context), copy.global.zip(copy.bytes)) else { continue };
+                    let (at, Some((place, bytes))) =
+                        (self.frequencies.of(self.eval, &event.context), copy.global.zip(copy.bytes))
+                    else {
+                        continue;
+                    };
                     if at.threads == 0.0 || self.eval.trace.arena.has(bytes, Deps::OPAQUE) {
                         continue;
                     }
                     self.eval.values.set(Scenario::Round, &at.point);
                     let bytes = self.eval.value(bytes).at(0).clamp(1, 1 << 20);
                     let layout = addresses::of_tiles(&self.eval.trace.arena, place, bytes, &at);
-                    let (buffer, sectors) = (u32::MAX - self.workload.requests.len() as u32, bytes as f64 / self.workload.sector);
+                    let (buffer, sectors) =
+                        (u32::MAX - self.workload.requests.len() as u32, bytes as f64 / self.workload.sector);
                     let loops = &event.context.loops;
-                    let stream = self.streams.add(buffer, copy.kind, true, layout, vec![0], (loops, &at), at.threads * bytes as f64);
+                    let stream = self.streams.add(
+                        buffer,
+                        copy.kind,
+                        true,
+                        layout,
+                        vec![0],
+                        (loops, &at),
+                        at.threads * bytes as f64,
+                    );
                     // It passes through no bank of L1.
                     let plain = Requests::plain("a bulk copy".into(), Space::Constant, copy.kind, at.threads, sectors);
                     self.workload.requests.push(Requests { stream: Some(stream), ..plain });
@@ -204,8 +234,10 @@ impl Builder<'_, '_> {
         self.workload.local_bytes = local().filter_map(|array| array.bytes).sum::<u64>() as f64;
         let mut batch = self.workload.requests.iter().map(|requests| requests.batch).max().unwrap_or(0);
         for indexing in self.eval.trace.local_indexing.clone() {
-            let (deps, loops) = (self.eval.trace.arena.deps(indexing.offset), indexing.context.loops.iter().enumerate());
-            let stays = |(depth, &id): (usize, &u32)| deps.any(Deps::counter(depth)) && !self.compiled[id as usize].is_unrolled;
+            let (deps, loops) =
+                (self.eval.trace.arena.deps(indexing.offset), indexing.context.loops.iter().enumerate());
+            let stays =
+                |(depth, &id): (usize, &u32)| deps.any(Deps::counter(depth)) && !self.compiled[id as usize].is_unrolled;
             let array = local().find(|array| array.variable == indexing.variable);
             if array.is_none() && !deps.any(Deps::THREAD | Deps::DATA) && !loops.clone().any(stays) {
                 continue;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use warplens_gpu::{Gpu, knob};
+use warplens_gpu::Gpu;
 
 use warplens_ir::AtomicOp::{Add, And, Max, Min, Or, Xor};
 
@@ -49,14 +49,18 @@ impl Builder<'_, '_> {
     }
 
     fn groups(&mut self) -> Vec<Group> {
-        let (mut groups, mut positions, mut batches) = (Vec::<Group>::new(), FxHashMap::default(), FxHashMap::default());
+        let (mut groups, mut positions, mut batches) =
+            (Vec::<Group>::new(), FxHashMap::default(), FxHashMap::default());
         let (mut depths, mut first_shifts) = (FxHashMap::<Sym, u32>::default(), Vec::new());
         // A stage ends at a barrier or at the edge of a loop. A store also holds back the loads that it may alias.
         let (mut stage, mut stores, mut last_loop) = (0u32, [0u32; 2], None);
         for at in 0..self.eval.trace.events.len() {
             let event = self.eval.trace.events[at].clone();
             let own_loop = event.context.loops.iter().copied().rfind(|&id| !self.compiled[id as usize].is_unrolled);
-            let ends_stage = matches!(event.kind, EventKind::Barrier(_) | EventKind::Wait { .. } | EventKind::Opaque { synchronizes: true });
+            let ends_stage = matches!(
+                event.kind,
+                EventKind::Barrier(_) | EventKind::Wait { .. } | EventKind::Opaque { synchronizes: true }
+            );
             stage += u32::from(ends_stage || std::mem::replace(&mut last_loop, own_loop) != own_loop);
             let Some(access) = event.access() else { continue };
             let frequency = self.frequencies.of(self.eval, &event.context);
@@ -106,8 +110,13 @@ impl Builder<'_, '_> {
         let body = self.body(access, &event.context, &addresses, &group);
         let arena = &self.eval.trace.arena;
         // An instruction takes a constant at a fixed address as its operand.
-        let is_operand = |(depth, &id): (usize, &u32)| self.compiled[id as usize].is_unrolled || !arena.has(access.offset, Deps::counter(depth));
-        if space == Space::Constant && !arena.has(access.offset, Deps::THREAD | Deps::BLOCK | Deps::OPAQUE) && loops.iter().enumerate().all(is_operand) {
+        let is_operand = |(depth, &id): (usize, &u32)| {
+            self.compiled[id as usize].is_unrolled || !arena.has(access.offset, Deps::counter(depth))
+        };
+        if space == Space::Constant
+            && !arena.has(access.offset, Deps::THREAD | Deps::BLOCK | Deps::OPAQUE)
+            && loops.iter().enumerate().all(is_operand)
+        {
             return;
         }
 
@@ -118,7 +127,7 @@ impl Builder<'_, '_> {
         let price = Price::of(self.eval.gpu, access, space, &lanes, width, cost.filter(|_| width == piece));
         let in_flight = if self.is_copied_asynchronously(group.event) { MOST_IN_FLIGHT } else { 1.0 };
         let copies = at.blocks / body.iterations;
-        let waits = (each / knob("FLIGHT", MOST_IN_FLIGHT)).max(1.0) / in_flight;
+        let waits = (each / MOST_IN_FLIGHT).max(1.0) / in_flight;
         let shape = self.eval.trace.arena.partition(access.offset, Deps::THREAD).0;
         let last_counter = Deps::counter(loops.len().saturating_sub(1));
         let mut requests = Requests {
@@ -151,8 +160,30 @@ impl Builder<'_, '_> {
             // Each compiled address in a loop is a pointer that steps.
             self.workload.instructions.integer += at.warps / body.iterations;
             let requested = requests.count * requests.sectors[0] * self.workload.sector;
-            let shifts = group.shifts.iter().map(|shift| addresses.start.wrapping_add(*shift)).collect();
-            requests.stream = Some(self.streams.add(access.buffer, access.kind, false, addresses.layout, shifts, (loops, &at), requested));
+            let shifts: Vec<i64> = group.shifts.iter().map(|shift| addresses.start.wrapping_add(*shift)).collect();
+            if access.kind == AccessKind::Atomic {
+                // L2 must fetch what it updates.
+                let (layout, kind) = (addresses.layout.clone(), AccessKind::Load);
+                let stream =
+                    Some(self.streams.add(access.buffer, kind, true, layout, shifts.clone(), (loops, &at), requested));
+                let fetches = Requests::plain(
+                    requests.array.clone(),
+                    Space::Constant,
+                    kind,
+                    1.0,
+                    requested / self.workload.sector,
+                );
+                self.workload.requests.push(Requests { stream, cause: requests.cause, ..fetches });
+            }
+            requests.stream = Some(self.streams.add(
+                access.buffer,
+                access.kind,
+                false,
+                addresses.layout,
+                shifts,
+                (loops, &at),
+                requested,
+            ));
         }
         self.workload.requests.push(requests);
     }
@@ -165,7 +196,9 @@ impl Builder<'_, '_> {
     fn body(&self, access: &AccessEvent, context: &Context, addresses: &Addresses, group: &Group) -> Body {
         let (buffer, loops) = (self.eval.trace.buffer(access), &context.loops);
         let branches = context.guards.iter().filter(|guard| guard.origin == Origin::Branch);
-        let tested = branches.map(|guard| self.eval.trace.arena.deps(guard.condition)).filter(|deps| deps.any(Deps::THREAD | Deps::BLOCK | Deps::FREE));
+        let tested = branches
+            .map(|guard| self.eval.trace.arena.deps(guard.condition))
+            .filter(|deps| deps.any(Deps::THREAD | Deps::BLOCK | Deps::FREE));
         let tested = tested.fold(Deps::NONE, |all, deps| all | deps);
         let (size, mut strides, mut distinct) = (access.size() as i64, Strides::new(), group.shifts.clone());
         distinct.dedup();
@@ -174,7 +207,8 @@ impl Builder<'_, '_> {
         let (may_merge, mut stays_even) = (access.kind != AccessKind::Atomic && !access.volatile, true);
         for (depth, &id) in loops.iter().enumerate().rev().filter(|_| may_merge) {
             let (compiled, trips) = (self.compiled[id as usize], group.frequency.domain.loops()[depth].count as f64);
-            let moves = self.eval.trace.arena.has(access.offset, Deps::counter(depth)) || self.eval.trace.loops[id as usize].steps_by_launch;
+            let moves = self.eval.trace.arena.has(access.offset, Deps::counter(depth))
+                || self.eval.trace.loops[id as usize].steps_by_launch;
             // Copies under different conditions stay apart, even at one address.
             stays_even &= !tested.any(Deps::counter(depth));
             let is_free = match access.kind {
@@ -197,14 +231,18 @@ impl Builder<'_, '_> {
             }
         }
         let lowest = distinct.first().copied().unwrap_or(0);
-        let cover = Layout { element: size, strides: strides.clone(), table: 0 }.cover(0, 1, |stride| stride.count as f64);
+        let cover =
+            Layout { element: size, strides: strides.clone(), table: 0 }.cover(0, 1, |stride| stride.count as f64);
         let is_merged = |stride: &Stride| matches!(stride.level, Level::Loop(depth) if usize::from(depth) >= outermost);
         let outer = addresses.layout.strides.iter().filter(|stride| !is_merged(stride));
         let apart = outer.chain(strides.iter().filter(|stride| stride.step as f64 >= cover.run));
-        let alignment = apart.fold(gcd(WIDEST_REQUEST, addresses.start.wrapping_add(lowest)), |common, stride| gcd(common, stride.step));
+        let alignment = apart
+            .fold(gcd(WIDEST_REQUEST, addresses.start.wrapping_add(lowest)), |common, stride| gcd(common, stride.step));
         let adjacent = 1 << (cover.run.min(WIDEST_REQUEST as f64) as i64).max(1).ilog2();
         match may_merge && stays_even {
-            true => Body { iterations, elements: elements.min(cover.bytes / size as f64), width: alignment.min(adjacent) },
+            true => {
+                Body { iterations, elements: elements.min(cover.bytes / size as f64), width: alignment.min(adjacent) }
+            }
             false => Body { iterations, elements, width: 1 },
         }
     }
@@ -223,7 +261,14 @@ struct Price {
 
 impl Price {
     /// `cost` is the average over the launch, where that is known. `lanes` are those of one request.
-    fn of(gpu: &Gpu, access: &AccessEvent, space: Space, lanes: &[Option<i64>], width: i64, cost: Option<&Cost>) -> Price {
+    fn of(
+        gpu: &Gpu,
+        access: &AccessEvent,
+        space: Space,
+        lanes: &[Option<i64>],
+        width: i64,
+        cost: Option<&Cost>,
+    ) -> Price {
         let mask = lanes.iter().rev().fold(0u64, |mask, lane| mask << 1 | u64::from(lane.is_some()));
         // Sizes that are made up can give addresses that no machine has.
         let addresses: Vec<i64> = lanes.iter().map(|lane| (lane.unwrap_or(0) << 8 >> 8) & -width).collect();
@@ -237,7 +282,10 @@ impl Price {
         let own = cost.map_or([counted.count.into(), counted.ideal.into()], |cost| [cost.per_request, cost.ideal]);
         let (active, distinct) = (f64::from(mask.count_ones()), gpu.constant_cost(&addresses, mask).count);
         let is_atomic = access.kind == AccessKind::Atomic;
-        let is_combined = is_atomic && distinct == 1 && access.ty.is_integer() && matches!(access.atomic, Some(Add | Min | Max | And | Or | Xor));
+        let is_combined = is_atomic
+            && distinct == 1
+            && access.ty.is_integer()
+            && matches!(access.atomic, Some(Add | Min | Max | And | Or | Xor));
         let duplicates = if is_atomic && !is_combined { active / f64::from(distinct.max(1)) } else { 1.0 };
         let (passes, sectors) = match space {
             Space::Global | Space::Local => {

@@ -39,6 +39,7 @@ pub(super) fn assume(eval: &mut Evaluator, unit_strides: &[Sym]) -> Assumed {
         let bound = arena.partition(gap, Deps::INDEX).1;
         arena.symbols(bound, &mut wide);
     }
+    wide.extend(symbols.iter().filter(|&&symbol| eval.values.sizes.is_dealt_out(symbol)));
     grid.iter().for_each(|&side| arena.symbols(side, &mut wide));
     symbols.extend(&wide);
     wide.retain(|symbol| !grid.contains(symbol));
@@ -82,8 +83,11 @@ pub(super) fn assume(eval: &mut Evaluator, unit_strides: &[Sym]) -> Assumed {
     }
 
     let (arena, sizes) = (&eval.trace.arena, &eval.values.sizes);
-    let is_derived = |symbol: Sym| (0..3).any(|axis| grid[axis] == symbol && (!sides[axis].is_used || sides[axis].bound.is_some()));
-    let matters = |&&(symbol, _): &&(Sym, i64)| (sizes.is_extent(symbol) || unit_strides.contains(&symbol)) && !is_derived(symbol);
+    let is_derived =
+        |symbol: Sym| (0..3).any(|axis| grid[axis] == symbol && (!sides[axis].is_used || sides[axis].bound.is_some()));
+    let matters = |&&(symbol, _): &&(Sym, i64)| {
+        (sizes.is_extent(symbol) || unit_strides.contains(&symbol)) && !is_derived(symbol)
+    };
     let named = |&(symbol, value): &(Sym, i64)| (arena.show(symbol).map_or("a size".into(), Name::from), value);
     let mut listed: Vec<(Name, i64)> = values.iter().filter(matters).map(named).collect();
     listed.dedup();
@@ -125,11 +129,13 @@ fn side(trace: &mut Trace, axis: Axis, conditions: &[Sym]) -> Side {
 fn exponents(trace: &Trace, blocks: &[Growth; 3], wide: &[Sym]) -> [u32; 2] {
     let degrees = |growth: &Growth| {
         let is_narrow = |symbol: Sym| !wide.contains(&symbol) && !trace.grid.contains(&symbol);
-        [growth.degree_in(|symbol| wide.contains(&symbol)), growth.degree_in(is_narrow)].map(|degree| degree.max(0) as u32)
+        [growth.degree_in(|symbol| wide.contains(&symbol)), growth.degree_in(is_narrow)]
+            .map(|degree| degree.max(0) as u32)
     };
     let add = |a: [u32; 2], b: [u32; 2]| [a[0] + b[0], a[1] + b[1]];
     let of_trips = |trips: Sym| Some(degrees(&Growth::of(&trace.arena, trips)?));
-    let loops: Vec<[u32; 2]> = trace.loops.iter().map(|repeat| repeat.trips.and_then(of_trips).unwrap_or_default()).collect();
+    let loops: Vec<[u32; 2]> =
+        trace.loops.iter().map(|repeat| repeat.trips.and_then(of_trips).unwrap_or_default()).collect();
     let (blocks, mut deepest, mut arrays) = (blocks.each_ref().map(degrees), 1, Vec::new());
     for (_, event, access) in trace.accesses() {
         let (nest, deps) = (event.context.loops.iter().map(|&id| loops[id as usize]), trace.arena.deps(access.offset));
@@ -140,6 +146,7 @@ fn exponents(trace: &Trace, blocks: &[Growth; 3], wide: &[Sym]) -> [u32; 2] {
     }
     let narrow = (assumed::ITERATION_BITS / deepest).clamp(2, assumed::SIZE.ilog2());
     let by_threads = assumed::ELEMENT_BITS / blocks.iter().map(|degrees| degrees[0]).sum::<u32>().max(1);
-    let by_arrays = arrays.iter().filter_map(|own| assumed::ARRAY_BITS.saturating_sub(own[1] * narrow).checked_div(own[0]));
+    let by_arrays =
+        arrays.iter().filter_map(|own| assumed::ARRAY_BITS.saturating_sub(own[1] * narrow).checked_div(own[0]));
     [by_arrays.fold(by_threads, u32::min).max(4), narrow]
 }

@@ -27,7 +27,8 @@ impl Streams {
         (loops, at): (&[u32], &Frequency),
         requested_bytes: f64,
     ) -> usize {
-        let position = *self.positions.entry((buffer, kind, loops.last().copied(), layout.clone())).or_insert(self.all.len());
+        let position =
+            *self.positions.entry((buffer, kind, loops.last().copied(), layout.clone())).or_insert(self.all.len());
         if position == self.all.len() {
             let stream = Stream {
                 buffer,

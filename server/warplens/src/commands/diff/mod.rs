@@ -56,13 +56,17 @@ pub fn run(args: &Args) -> Outcome {
     let errors = new_errors(&old, &new, &pairs);
     if pairs.is_empty() && errors.is_empty() {
         let [before, now] = [&old, &new].map(|report| count(report.kernels().count(), "kernel"));
-        return Err(Error::new(format!("nothing could be compared: the reports have {before} and {now}, and none in common")));
+        return Err(Error::new(format!(
+            "nothing could be compared: the reports have {before} and {now}, and none in common"
+        )));
     }
     let times = |pair: &Pair<'_>| pair.old.time.is_some() && pair.new.time.is_some() && old_gpus == new_gpus;
     if old_gpus != new_gpus && !pairs.is_empty() {
         output::warning(&format!("the reports are for different GPUs: {old_gpus} before, and {new_gpus} now"));
     } else if !pairs.iter().all(times) {
-        output::warning(&"some kernels have no time in one report, so their registers, occupancy and accesses are compared");
+        output::warning(
+            &"some kernels have no time in one report, so their registers, occupancy and accesses are compared",
+        );
     }
     let mut worse = Vec::new();
     for pair @ &Pair { path, old, new } in &pairs {

@@ -16,14 +16,18 @@ pub struct Pair<'a> {
 pub fn pairs<'a>(old: &'a Report, new: &'a Report) -> Vec<Pair<'a>> {
     let mut pairs = by_key(old.kernels(), new.kernels(), new, |kernel| &kernel.instance);
     let left = |pairs: &[Pair<'a>]| {
-        let taken: HashSet<*const Kernel> = pairs.iter().flat_map(|pair| [pair.old, pair.new].map(std::ptr::from_ref)).collect();
-        [old, new].map(|report| Vec::from_iter(report.kernels().filter(|own| !taken.contains(&std::ptr::from_ref(own.1)))))
+        let taken: HashSet<*const Kernel> =
+            pairs.iter().flat_map(|pair| [pair.old, pair.new].map(std::ptr::from_ref)).collect();
+        [old, new]
+            .map(|report| Vec::from_iter(report.kernels().filter(|own| !taken.contains(&std::ptr::from_ref(own.1)))))
     };
     let [gone, added] = left(&pairs);
     pairs.extend(by_key(gone.into_iter(), added.into_iter(), new, |kernel| &kernel.name));
     let [gone, added] = left(&pairs);
     for only in added.chunk_by(|a, b| a.0 == b.0) {
-        if let (&[(path, new)], &[&(_, old)]) = (only, &Vec::from_iter(gone.iter().filter(|own| own.0 == only[0].0))[..]) {
+        if let (&[(path, new)], &[&(_, old)]) =
+            (only, &Vec::from_iter(gone.iter().filter(|own| own.0 == only[0].0))[..])
+        {
             pairs.push(Pair { path, old, new });
         }
     }
@@ -46,7 +50,8 @@ fn by_key<'a>(
         };
         let &(old_path, old) = namesakes.get(key(new).as_str())?.iter().max_by_key(likeness)?;
         // A namesake in a file that is still there is another kernel, not this one before it moved.
-        let is_another = old_path != path && report.kernels().any(|(own, kernel)| own == old_path && key(kernel) == key(new));
+        let is_another =
+            old_path != path && report.kernels().any(|(own, kernel)| own == old_path && key(kernel) == key(new));
         (!is_another).then_some(Pair { path, old, new })
     };
     new.filter_map(pair).collect()

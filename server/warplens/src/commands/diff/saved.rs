@@ -80,8 +80,9 @@ pub struct Finding {
 
 impl Report {
     pub fn read(path: &Path) -> Result<Report> {
-        serde_json::from_str(&vfs::read_any_size(path)?)
-            .map_err(|error| Error::in_file(path, format!("is not the output of `warplens check --format json`: {error}")))
+        serde_json::from_str(&vfs::read_any_size(path)?).map_err(|error| {
+            Error::in_file(path, format!("is not the output of `warplens check --format json`: {error}"))
+        })
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = (&str, &Kernel)> {
@@ -89,7 +90,8 @@ impl Report {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = (&str, &Finding)> {
-        let findings = self.files.iter().flat_map(|file| file.findings.iter().map(move |finding| (file.path.as_str(), finding)));
+        let findings =
+            self.files.iter().flat_map(|file| file.findings.iter().map(move |finding| (file.path.as_str(), finding)));
         findings.filter(|(_, finding)| finding.severity == "error")
     }
 
