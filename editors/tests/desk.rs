@@ -25,11 +25,11 @@ const FILES: [(&str, &str); 7] = [
 
 /// The file, its finding's rule, its fix, and some code with a word of its hover.
 const CASES: [(&str, &str, Option<&str>, &str, &str); 5] = [
-    ("matmul.cu", "tiling-opportunity", Some("tile-loop"), "matmul(", "roofline"),
-    ("scale.cuh", "double-precision", Some("float-literals"), "scale(", "occupancy"),
+    ("matmul.cu", "tiling-opportunity", Some("tile-loop"), "matmul(", "limited by"),
+    ("scale.cuh", "double-precision", Some("float-literals"), "scale(", "limited by"),
     ("flip.hip", "bank-conflict", Some("pad-shared-array"), "tile[hipThreadIdx_x]", "LDS load"),
     ("flip.py", "bank-conflict", Some("pad-shared-array"), "tile[threadIdx.x]", "shared load"),
-    ("scatter.ptx", "uncoalesced-access", None, "scatter(", "occupancy"),
+    ("scatter.ptx", "uncoalesced-access", None, "scatter(", "limited by"),
 ];
 
 #[derive(Serialize)]

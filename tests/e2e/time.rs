@@ -174,3 +174,17 @@ fn diff_compares_times_and_errors() {
     }
     assert_eq!(project.run(&["diff", "slow", "fast", "--strict"]).status, 1);
 }
+
+#[test]
+fn files_from_before_the_time_model_still_open() {
+    let baseline = r#"{"version": 1, "findings": [
+        {"path": "a.cu", "kernel": "k", "rule": "bank-conflict", "code": "s[threadIdx.x][k%32]", "count": 1}]}"#;
+    let old = include_str!("time/report_without_times.json");
+    let project = Project::new(&[("a.cu", &conflicted(4096)), ("accepted.json", baseline), ("old.json", old)]);
+    assert!(!project.check(&["--baseline", "accepted.json"]).to_string().contains("\"rule\":\"bank-conflict"));
+    for (source, status) in [(TILED.to_owned(), 0), (TILED.replace("right[k][x]", "right[x][k]"), 1)] {
+        project.write("a.cu", source);
+        project.write("new.json", project.check(&[]).to_string());
+        assert_eq!(project.run(&["diff", "old.json", "new.json"]).status, status);
+    }
+}

@@ -29,6 +29,8 @@ struct Group {
     frequency: Rc<Frequency>,
     /// From the first one's address.
     shifts: Vec<i64>,
+    /// The events of the others.
+    others: Vec<usize>,
     batch: u32,
 }
 
@@ -89,8 +91,10 @@ impl Builder<'_, '_> {
             let key = (access.buffer, access.kind, access.size(), moving, Rc::as_ptr(&frequency), stage, epoch);
             let position = *positions.entry(key).or_insert(groups.len());
             if position == groups.len() {
-                groups.push(Group { event: at, frequency, shifts: Vec::new(), batch });
+                groups.push(Group { event: at, frequency, shifts: Vec::new(), others: Vec::new(), batch });
                 first_shifts.push(shift);
+            } else {
+                groups[position].others.push(at);
             }
             groups[position].shifts.push(shift.wrapping_sub(first_shifts[position]));
         }
@@ -124,7 +128,13 @@ impl Builder<'_, '_> {
         let width = if space != Space::Global || access.in_vector { body.width.max(piece) } else { piece };
         let each = (body.elements * access.size() as f64 / width as f64).max(1.0);
         let lanes = cost.map_or_else(|| addresses.lanes.clone(), |cost| cost.picture.lanes());
-        let price = Price::of(self.eval.gpu, access, space, &lanes, width, cost.filter(|_| width == piece));
+        let mut price = Price::of(self.eval.gpu, access, space, &lanes, width, cost.filter(|_| width == piece));
+        if space == Space::Global && width == piece {
+            // Their shifts align them differently.
+            let others = group.others.iter().filter_map(|at| Some(costs.get(at)?.0.per_request));
+            let (sum, count) = others.fold((price.sectors[0], 1.0), |(sum, count), own| (sum + own, count + 1.0));
+            price.sectors[0] = sum / count;
+        }
         let in_flight = if self.is_copied_asynchronously(group.event) { MOST_IN_FLIGHT } else { 1.0 };
         let copies = at.blocks / body.iterations;
         let waits = (each / MOST_IN_FLIGHT).max(1.0) / in_flight;
