@@ -7,6 +7,7 @@ mod support;
 
 mod desk;
 mod helix;
+mod report;
 
 use desk::{Desk, in_checkout, run};
 use support::tool;

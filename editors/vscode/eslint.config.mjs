@@ -3,6 +3,10 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig({ ignores: ["out"] }, js.configs.recommended, {
+  // The report's script. The type checker knows the browser's names.
+  files: ["page.js"],
+  rules: { "no-undef": "off" },
+}, {
   files: ["**/*.{ts,mts}"],
   extends: [typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },

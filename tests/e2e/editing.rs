@@ -29,8 +29,7 @@ fn a_finding_is_seen_read_and_fixed_in_every_kind_of_document() {
         let card = editor.hover(name, "flip(const");
         assert!(["occupancy", "FLOP", "32x32 threads, from line"].iter().all(|word| card.contains(word)), "{card}");
         let card = editor.hover(name, COLUMN);
-        let cost =
-            if name == "a.hip" { "64 LDS cycles per request" } else { "32 wavefronts per request, where 1 would do" };
+        let cost = if name == "a.hip" { "64 LDS cycles, ideal 2" } else { "32 wavefronts, ideal 1" };
         assert!(card.contains(cost) && card.contains("|#...."), "{card}");
         let actions = editor.actions(name, "/* é");
         editor.apply(&actions, "Pad");

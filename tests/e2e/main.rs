@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod actions;
 mod builds;
 mod check;
 mod ci;
@@ -15,11 +16,13 @@ mod gaps;
 mod html;
 mod limits;
 mod printing;
+mod profile;
 mod projects;
 mod protocol;
 mod ptx;
 mod targets;
 mod time;
+mod triage;
 mod typing;
 mod variants;
 mod writing;

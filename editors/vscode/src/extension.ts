@@ -5,12 +5,13 @@ import * as vscode from "vscode";
 import { holdsGpuCode } from "./documents";
 import { GpuPicker } from "./gpu";
 import { ReportPanel } from "./report";
+import { linkRules, provideRules, showRule } from "./rules";
 import { Server } from "./server";
 
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server: Server = new Server(context.extensionPath, (target) => report.show(target));
+  const server: Server = new Server(context.extensionPath, { showKernel: (target) => report.show(target), showRule, linkRules });
   const report: ReportPanel = new ReportPanel(server);
   const picker = new GpuPicker(server);
   running = server;
@@ -23,6 +24,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     report,
     picker,
+    provideRules(server),
     vscode.commands.registerCommand("warplens.openReport", (uri?: vscode.Uri) => report.showFile(uri)),
     vscode.commands.registerCommand("warplens.pickGpu", () => picker.pick()),
     vscode.commands.registerCommand("warplens.restart", () => server.restart()),

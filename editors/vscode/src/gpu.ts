@@ -16,7 +16,25 @@ function activeUri(): string | undefined {
 function describe(gpu: Gpu): string {
   const rate = gpu.fp32_gflops === null ? [] : [`${(gpu.fp32_gflops / 1000).toFixed(1)} TFLOP/s`];
   const bandwidth = gpu.bandwidth_gb_s === null ? [] : [`${gpu.bandwidth_gb_s.toFixed(0)} GB/s`];
-  return [gpu.arch, ...rate, ...bandwidth].join(" · ");
+  return [gpu.id, gpu.arch, ...rate, ...bandwidth].join(" · ");
+}
+
+type Choice = vscode.QuickPickItem & { id: string | undefined };
+
+/** `showQuickPick` always opens on the first row. */
+function choose(choices: Choice[], current: string): Promise<Choice | undefined> {
+  const list = vscode.window.createQuickPick<Choice>();
+  list.placeholder = "Search GPUs by name or architecture";
+  list.matchOnDescription = true;
+  list.items = choices;
+  list.activeItems = choices.filter((choice) => choice.id === current);
+  list.show();
+  return new Promise<Choice | undefined>((resolve) => {
+    list.onDidAccept(() => resolve(list.selectedItems[0]));
+    list.onDidHide(() => resolve(undefined));
+  }).finally(() => {
+    list.dispose();
+  });
 }
 
 export class GpuPicker {
@@ -29,10 +47,8 @@ export class GpuPicker {
     this.item.command = "warplens.pickGpu";
     this.item.tooltip = "The GPU that warplens counts for. Click to choose another.";
     const events: vscode.Event<unknown>[] = [
-      server.onDidRestart,
+      server.onDidChangeFigures,
       vscode.window.onDidChangeActiveTextEditor,
-      vscode.workspace.onDidChangeConfiguration,
-      vscode.workspace.onDidSaveTextDocument,
       vscode.languages.onDidChangeDiagnostics,
     ];
     this.listeners = events.map((event) => event(() => this.refreshSoon()));
@@ -42,11 +58,11 @@ export class GpuPicker {
     if (!this.server.wasStarted) await this.server.restart();
     const list = await this.server.ask("listGpus", { uri: activeUri() });
     if (list === undefined) return this.server.restart();
-    const choices = [
+    const choices: Choice[] = [
       ...list.gpus.map((gpu) => ({ id: gpu.id, label: gpu.name, description: describe(gpu) })),
       { id: undefined, label: "The project's default", description: "from warplens.toml or compile_commands.json" },
     ];
-    const choice = await vscode.window.showQuickPick(choices, { placeHolder: "Count costs for", matchOnDescription: true });
+    const choice = await choose(choices, list.current);
     if (choice === undefined) return;
     const isGlobal = vscode.workspace.workspaceFolders === undefined;
     await vscode.workspace.getConfiguration("warplens").update("gpu", choice.id, isGlobal);

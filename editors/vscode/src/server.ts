@@ -7,6 +7,7 @@ import {
   LanguageClient,
   type LanguageClientOptions,
   RevealOutputChannelOn,
+  type StaticFeature,
 } from "vscode-languageclient/node";
 
 import { SELECTOR } from "./documents";
@@ -18,6 +19,11 @@ export interface Target {
   kernel?: string;
 }
 
+export interface Report {
+  html: string;
+  kernel: string | null;
+}
+
 export interface Gpu {
   id: string;
   name: string;
@@ -26,8 +32,23 @@ export interface Gpu {
   bandwidth_gb_s: number | null;
 }
 
+/** What the extension does in its own way when the server's commands are called. */
+export interface Views {
+  showKernel: (target: Target) => Promise<void>;
+  showRule: (rule: string) => Promise<void>;
+  linkRules: (diagnostics: vscode.Diagnostic[]) => vscode.Diagnostic[];
+}
+
+const FOLLOWS_FIGURES: StaticFeature = {
+  fillClientCapabilities: (capabilities) => (capabilities.experimental = { warplensFiguresChanged: true }),
+  initialize: () => undefined,
+  getState: () => ({ kind: "static" }),
+  clear: () => undefined,
+};
+
 interface Answers {
-  htmlReport: { html: string };
+  htmlReport: Report;
+  explain: { markdown: string };
   listGpus: { current: string; gpus: Gpu[] };
 }
 
@@ -42,12 +63,13 @@ export class Server {
   private client: LanguageClient | undefined;
   private lastRestart = Promise.resolve();
   private readonly log = vscode.window.createOutputChannel("warplens", { log: true });
-  private readonly restarted = new vscode.EventEmitter<void>();
-  readonly onDidRestart = this.restarted.event;
+  private readonly changed = new vscode.EventEmitter<void>();
+  /** The server has started, or has counted again for other settings, headers or launches. */
+  readonly onDidChangeFigures = this.changed.event;
 
   constructor(
     private readonly extensionFolder: string,
-    private readonly showKernel: (target: Target) => Promise<void>,
+    private readonly views: Views,
   ) {}
 
   /** Restarts take turns, so that there are never two servers. */
@@ -56,7 +78,7 @@ export class Server {
     this.lastRestart = this.lastRestart.then(async () => {
       await this.stop();
       await this.start().catch((error: unknown) => void this.reportFailure(error));
-      this.restarted.fire();
+      this.changed.fire();
     });
     return this.lastRestart;
   }
@@ -69,7 +91,7 @@ export class Server {
   }
 
   /** Nothing if the server is not running. */
-  async ask<Name extends keyof Answers>(name: Name, argument: Partial<Target>): Promise<Answers[Name] | undefined> {
+  async ask<Name extends keyof Answers>(name: Name, argument: Partial<Target> | { rule: string }): Promise<Answers[Name] | undefined> {
     await this.lastRestart;
     if (!this.client?.isRunning()) return undefined;
     const params = { command: `warplens.${name}`, arguments: [argument] };
@@ -85,6 +107,8 @@ export class Server {
     const configured = vscode.workspace.getConfiguration("warplens").get("path", "");
     const command = locate(configured.trim(), this.extensionFolder);
     this.client = new LanguageClient("warplens", "warplens", { command, args: ["lsp"] }, this.options());
+    this.client.registerFeature(FOLLOWS_FIGURES);
+    this.client.onNotification("warplens/figuresChanged", () => this.changed.fire());
     await this.client.start();
   }
 
@@ -100,8 +124,12 @@ export class Server {
           configuration: (params) => params.items.map(settings),
           didChangeConfiguration: () => this.announceSettings(),
         },
-        executeCommand: (command, args, next): unknown =>
-          command === "warplens.showKernel" ? this.showKernel(args[0] as Target) : next(command, args),
+        handleDiagnostics: (uri, diagnostics, next) => next(uri, this.views.linkRules(diagnostics)),
+        executeCommand: (command, args, next): unknown => {
+          if (command === "warplens.showKernel") return this.views.showKernel(args[0] as Target);
+          if (command === "warplens.showRule") return this.views.showRule((args[0] as { rule: string }).rule);
+          return next(command, args);
+        },
       },
     };
   }

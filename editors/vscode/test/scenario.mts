@@ -61,20 +61,54 @@ async function workThrough({ file, finding, message, hover, hover_shows, fix }: 
 
 async function picksAGpu(kernel: Case): Promise<void> {
   await code.open(kernel.file);
-  await code.pick(() => code.shown(".statusbar-item", "A100").click(), "4090", "RTX 4090");
+  write("warplens.toml", 'gpu = "h200"\n');
+  await insist(() => code.shown(".statusbar-item", "H200").click(), code.shown(".quick-input-list .monaco-list-row.focused", "H200"));
+  await code.pick(() => code.shown(".statusbar-item", "H200").click(), "4090", "RTX 4090");
   await code.shown(".statusbar-item", "RTX 4090").waitFor();
   await code.hover(kernel.hover, "RTX 4090");
 }
 
 async function opensTheReport(): Promise<void> {
-  const heading = code.page.frameLocator("iframe.webview").frameLocator("#active-frame").locator(".kernel h2");
+  const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  const heading = report.locator(".kernel h2");
   await code.open("scale.cuh");
   await code.command("warplens: Open Report");
   await heading.filter({ hasText: "scale" }).waitFor();
   await insist(() => code.shown(".explorer-item", "matmul.cu").dblclick(), code.shown(".tab.active", "matmul.cu"));
   await insist(() => code.shown(".codelens-decoration a").click(), code.shown(".tab", "warplens: matmul"));
   await heading.filter({ hasText: "matmul" }).waitFor();
+  await report.locator("#kernels input").waitFor();
   await code.screenshot("report");
+
+  await code.pick(() => code.shown(".statusbar-item", "RTX 4090").click(), "t4", "T4");
+  await report.locator("header", { hasText: "T4" }).waitFor();
+  await code.command("Preferences: Toggle between Light/Dark Themes");
+  await report.locator("body.vscode-dark").waitFor();
+  assert.equal(await report.locator("body").evaluate((body) => getComputedStyle(body).colorScheme), "dark");
+  await code.screenshot("report-dark");
+
+  const text = readFileSync("matmul.cu", "utf8");
+  write("matmul.cu", text.replaceAll("matmul", "product"));
+  await code.shown(".view-line", "product").first().waitFor();
+  await code.command("File: Save");
+  await heading.filter({ hasText: "product" }).waitFor();
+  write("matmul.cu", text);
+}
+
+async function explainsARule({ file, finding, message }: Case): Promise<void> {
+  const page = code.page.frameLocator("iframe.webview").frameLocator("#active-frame").locator("h1, h2", { hasText: "uncoalesced-access" });
+  await code.open(file);
+  await code.hover(finding, message);
+  await code.shown(".monaco-hover a", "uncoalesced-access").click();
+  await page.waitFor();
+  await code.open(file);
+  await code.goTo(finding);
+  await insist(() => code.press("Escape", "Control+."), code.shown(".action-widget .monaco-list-row", "Explain uncoalesced-access"));
+  await code.press("ArrowDown");
+  await code.shown(".action-widget .monaco-list-row.focused", "Explain").waitFor();
+  await code.press("Enter");
+  await page.waitFor();
+  await code.screenshot("rule");
 }
 
 async function trustsTheWorkspace(): Promise<void> {
@@ -97,9 +131,11 @@ try {
     "extensions.ignoreRecommendations": true,
     "files.autoSave": "off",
     "git.enabled": false,
+    "workbench.colorTheme": "Default Light Modern",
   });
   await installsTheMissingServer();
   for (const each of cases) await workThrough(each);
+  await explainsARule(cases.find((each) => each.file === "scatter.ptx") as Case);
   await picksAGpu(cases[0] as Case);
   await opensTheReport();
   assert(!compiler.hasRun(), "the compiler ran in an untrusted workspace");

@@ -10,6 +10,8 @@ import { type Browser, chromium, type Locator, type Page } from "playwright-core
 
 const PATIENCE_MS = 180_000;
 
+export const BROWSER_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+
 export interface Place {
   line: number;
   before: string;
@@ -63,8 +65,7 @@ export class Workbench {
     const address = (): string | undefined => /listening on (http:\/\/127\.0\.0\.1:\d+\/)/.exec(log)?.[1];
     await until("code-server", () => address() !== undefined);
 
-    const args = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-    this.browser = await chromium.launch({ executablePath: browser, args, timeout: PATIENCE_MS });
+    this.browser = await chromium.launch({ executablePath: browser, args: BROWSER_FLAGS, timeout: PATIENCE_MS });
     this.page = await this.browser.newPage({ viewport: { width: 1200, height: 760 } });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.goto(`${address() ?? ""}?folder=${encodeURIComponent(process.cwd())}`);

@@ -11,6 +11,7 @@
 //! | `frontend` | one trait that turns a file into kernels and launches; CUDA, Python and PTX |
 //! | `db` | the [`Engine`], and what it caches for each unit |
 //! | `pipeline` | one analysis: load units, resolve launches, analyse variants, place diagnostics |
+//! | `profile` | Nsight Compute's measurements, matched to runs |
 //! | `report` | JSON, baselines, the rules' manual |
 //! | `fix` | builds fixes, verifies them and applies them |
 //!
@@ -21,6 +22,7 @@ mod fix;
 mod frontend;
 mod model;
 mod pipeline;
+mod profile;
 mod progress;
 mod project;
 pub mod report;
@@ -31,10 +33,11 @@ pub use db::Engine;
 pub use fix::{Fixed, Selection};
 pub use frontend::holds_gpu_code;
 pub use model::{
-    Analysis, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers, Origin, Refusal,
-    Run, RunGroup, skipped_in,
+    Analysis, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers, Origin,
+    Profiled, Refusal, Run, RunGroup, skipped_in,
 };
 pub use pipeline::{Budget, DescribedLaunch, Keep, Question, Request};
+pub use profile::Profile;
 pub use progress::Progress;
 pub use project::{Build, Config, Level, RuleName, Settings, assumption, find_rule, sides};
 pub use report::{baseline, manual};

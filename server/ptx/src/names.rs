@@ -23,7 +23,7 @@ impl Signature {
     }
 
     /// Takes `ns::copy<float, 4>(float*, int)`, or any leading part of it.
-    pub(crate) fn parse(text: &str) -> Signature {
+    pub fn parse(text: &str) -> Signature {
         let (text, parameters) = trailing_list(text, '(', ')');
         let (text, arguments) = trailing_list(text, '<', '>');
         // What follows the name in brackets is an ABI tag, where Numba puts its flags.
@@ -42,7 +42,7 @@ impl Signature {
     }
 
     /// How many arguments and parameters are spelt alike, or nothing if the two cannot be one function.
-    pub(crate) fn likeness(&self, other: &Signature) -> Option<usize> {
+    pub fn likeness(&self, other: &Signature) -> Option<usize> {
         if self.name != other.name || self.arguments.is_empty() != other.arguments.is_empty() {
             return None;
         }

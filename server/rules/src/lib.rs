@@ -12,11 +12,11 @@ mod worth;
 
 use std::cell::OnceCell;
 
-use warplens_base::{Finding, Rule};
+use warplens_base::{Finding, Rule, Severity};
 use warplens_gpu::{Gpu, Resources};
 use warplens_ir::Kernel;
 use warplens_warp::time::Cure;
-use warplens_warp::{HostFacts, KernelFacts, Launch};
+use warplens_warp::{Access, HostFacts, KernelFacts, Launch, Transfer};
 
 pub use next_step::{Step, next_step};
 pub use worth::{Saving, WORTH_A_WARNING};
@@ -72,6 +72,16 @@ pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
             None => unique.push(finding),
         }
     }
+    // Adjacent elements that one vector could move are also why each of them alone is uncoalesced.
+    let is_cured_by_vector = |access: &Access| {
+        let [by_block, _] = subject.facts.workload.usage(access.cause);
+        let is_vector = |other: &Access| subject.facts.vector_runs.iter().any(|run| run.first == other.span);
+        by_block > 0.5 && subject.facts.accesses.iter().any(|other| other.cause == access.cause && is_vector(other))
+    };
+    unique.retain(|finding| {
+        (finding.rule, finding.severity) != (Rule::UncoalescedAccess, Severity::Hint)
+            || !subject.facts.accesses.iter().any(|access| access.span == finding.span && is_cured_by_vector(access))
+    });
     unique
 }
 
@@ -106,7 +116,10 @@ pub fn price_on_launch(finding: Finding, savings: &[(Rule, Saving)]) -> Finding 
 }
 
 pub fn check_host(facts: &HostFacts) -> Vec<Finding> {
-    facts.transfers.iter().map(host::transfer_in_loop::check).collect()
+    let cause = |own: &Transfer| {
+        facts.transfers.iter().position(|other| (other.loop_head, other.waste) == (own.loop_head, own.waste))
+    };
+    facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32)).collect()
 }
 
 /// A rule's manual page in Markdown. Its first paragraph is a one-sentence summary.

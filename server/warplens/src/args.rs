@@ -53,7 +53,7 @@ pub enum Command {
     Schema,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// A GPU (a100, "RTX 4090") or an architecture (sm_86, gfx942) [default: a100]
@@ -73,6 +73,13 @@ pub struct Common {
     compiler: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct Profiles {
+    /// Rank by the times in this output of `ncu --page raw --csv`, and show its figures beside the predicted ones
+    #[arg(long = "profile", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]
@@ -81,6 +88,10 @@ pub enum Format {
 }
 
 impl Common {
+    pub fn or_gpu(&self, gpu: Option<String>) -> Common {
+        Common { gpu: self.gpu.clone().or(gpu), ..self.clone() }
+    }
+
     pub fn settings(&self) -> Settings {
         Settings {
             gpu: self.gpu.clone(),

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use warplens_base::{Finding, Rule, Severity, Span};
 use warplens_gpu::{Gpu, Resources};
 use warplens_ir::{Kernel, Name, Skipped};
 use warplens_warp::{KernelFacts, Launch};
 
-use super::{Edit, Measured, Offers, Shape, SourceMap};
-use crate::project::Config;
+use super::{Edit, Measured, Offers, Profiled, Shape, SourceMap};
+use crate::project::{Config, Directives};
 use crate::vfs::{Error, Site, Source};
 
 #[derive(Default)]
@@ -99,6 +99,7 @@ pub struct Run {
     /// The findings that stand on its launch.
     pub(crate) launch_findings: Vec<Finding>,
     pub(crate) outcome: Arc<Outcome>,
+    pub(crate) profiled: OnceLock<Arc<Profiled>>,
     pub(crate) places: Arc<dyn SourceMap>,
 }
 
@@ -230,6 +231,16 @@ impl Run {
         self.outcome.measured.as_ref()
     }
 
+    /// What a profiler measured, once a [`crate::Profile`] is attached.
+    pub fn profiled(&self) -> Option<&Profiled> {
+        self.profiled.get().map(|profiled| &**profiled)
+    }
+
+    /// Whether a comment silences a rule at a place in it: one for that line, or for the whole kernel.
+    pub fn ignores(&self, rule: Rule, site: &Site) -> bool {
+        Directives::ignore_at(rule, site) || Directives::ignore_in_kernel(rule, &self.whole, &self.name)
+    }
+
     pub fn gpu(&self) -> &Gpu {
         &self.config.gpu
     }
@@ -304,10 +315,6 @@ impl Diagnostic {
         Diagnostic { runs: self.runs.iter().take(1).cloned().collect(), lesser: Vec::new(), ..self.clone() }
     }
 
-    pub fn costliest_first(&self, other: &Diagnostic) -> std::cmp::Ordering {
-        other.severity.cmp(&self.severity).then(other.weight.total_cmp(&self.weight))
-    }
-
     /// The message with its impact and suggestion, for formats that have one field for all three.
     pub fn full_message(&self) -> String {
         let impact = if self.impact.is_empty() { String::new() } else { format!(" ({})", self.impact) };
@@ -317,6 +324,10 @@ impl Diagnostic {
 
     /// Adds the comment that silences this finding, on a line of its own above it.
     pub fn ignoring_edit(&self) -> Edit {
-        self.places.commenting_edit(&self.site, &format!("warplens: ignore[{}]", self.rule.name()))
+        let is_in_head = |run: &Arc<Run>| {
+            self.site.is_in(run.name.path()) && (run.whole.line()..=run.name.line()).contains(&self.site.line())
+        };
+        let directive = if self.runs.iter().any(is_in_head) { "ignore-line" } else { "ignore" };
+        self.places.commenting_edit(&self.site, &format!("warplens: {directive}[{}]", self.rule.name()))
     }
 }

@@ -3,14 +3,17 @@
 mod analysis;
 mod gaps;
 mod offers;
+mod profiled;
 mod shape;
 mod source_map;
 mod timing;
+mod triage;
 
 pub(crate) use analysis::Outcome;
 pub use analysis::{Analysis, Diagnostic, FileAnalysis, LaunchSite, Notice, Run, RunGroup};
 pub use gaps::{Gap, GapKind, skipped_in};
 pub use offers::{Edit, Fix, Offers, Refusal};
+pub use profiled::{Profiled, ProfiledLaunch};
 pub use shape::Shape;
 pub use source_map::{Origin, SourceMap};
 pub(crate) use timing::subject;

@@ -1,6 +1,6 @@
 //! A run's predicted time.
 
-use warplens_gpu::Time;
+use warplens_gpu::{Time, Unit};
 use warplens_ir::Kernel;
 use warplens_rules::{self as rules, Step, Subject};
 use warplens_warp::KernelFacts;
@@ -67,7 +67,21 @@ impl Run {
     /// How many times as long as `before` it runs: for each element, if the two assume different sizes.
     pub fn slowdown_from(&self, before: &Run) -> Option<f64> {
         let [old, new] = [before, self].map(|run| &run.facts().workload);
-        let ratio = self.time()?.running / before.time()?.running;
+        // A size of millions, assumed for a grid that leaves multiprocessors empty, says nothing of how long it waits.
+        let is_starved = |run: &Run| {
+            let sizes =
+                run.facts().blocks.zip(run.gpu().sm_count).filter(|_| !run.facts().workload.assumed_sizes.is_empty());
+            sizes.is_some_and(|(blocks, units)| blocks < units.into())
+        };
+        let length = |time: Time| match is_starved(before) && is_starved(self) {
+            true => Unit::ALL
+                .into_iter()
+                .filter(|unit| !matches!(unit, Unit::Latency | Unit::Launch))
+                .map(|unit| time.of(unit))
+                .fold(f64::MIN_POSITIVE, f64::max),
+            false => time.running,
+        };
+        let ratio = length(self.time()?) / length(before.time()?);
         let is_alike =
             (0.5..2.0).contains(&(new.elements / old.elements)) || old.is_fully_known() && new.is_fully_known();
         Some(if is_alike { ratio } else { ratio * old.elements / new.elements })

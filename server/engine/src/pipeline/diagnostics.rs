@@ -85,10 +85,33 @@ fn of_host_code(loaded: &Loaded, bound: &FxHashSet<*const Launch>) -> Vec<Diagno
     let findings = loose
         .flat_map(|call| analyze::launch(&call.launch, None, &loaded.config.gpu))
         .chain(loaded.unit.findings.iter().cloned());
-    findings
-        .filter_map(|finding| place(&finding, &loaded.unit.places, None))
-        .filter(|found| !is_ignored(found))
-        .collect()
+    by_cause(
+        findings.filter_map(|finding| Some((finding.cause, place(&finding, &loaded.unit.places, None)?))).collect(),
+    )
+}
+
+/// The first finding of each cause that is not ignored stands for them all. Where a rule on performance names no
+/// causes, a line is one, and its costliest finding stands for it.
+fn by_cause(mut placed: Vec<(Option<u32>, Diagnostic)>) -> Vec<Diagnostic> {
+    let mut found: Vec<(Option<u32>, Diagnostic)> = Vec::new();
+    placed.sort_by(|(_, a), (_, b)| a.site.key().cmp(&b.site.key()));
+    for (cause, placed) in placed.into_iter().filter(|(_, placed)| !is_ignored(placed)) {
+        match found.iter_mut().find(|(known, first)| cause.is_some() && (*known, first.rule) == (cause, placed.rule)) {
+            Some((_, first)) => first.absorb(placed),
+            None => found.push((cause, placed)),
+        }
+    }
+    let line = |(cause, own): &(Option<u32>, Diagnostic)| {
+        (cause.is_none() && own.saves.is_some()).then(|| (own.rule, own.site.source.path.clone(), own.site.line()))
+    };
+    found.dedup_by(|later, first| {
+        let is_same = later.1.rule == first.1.rule && line(later).is_some_and(|own| Some(own) == line(first));
+        if is_same && later.1.weight > first.1.weight {
+            std::mem::swap(later, first);
+        }
+        is_same
+    });
+    found.into_iter().map(|(_, finding)| finding).collect()
 }
 
 fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
@@ -113,18 +136,9 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
 }
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
-    let mut found: Vec<(Option<u32>, Diagnostic)> = Vec::new();
     let own = run.outcome.findings.iter().filter(|finding| !run.is_stand_in && run.places.suits(finding.rule));
-    let mut placed: Vec<_> =
-        own.filter_map(|finding| Some((finding.cause, place(finding, &run.places, Some(run))?))).collect();
-    placed.sort_by(|(_, a), (_, b)| a.site.key().cmp(&b.site.key()));
-    for (cause, placed) in placed.into_iter().filter(|(_, placed)| !is_ignored(placed)) {
-        match found.iter_mut().find(|(known, first)| cause.is_some() && (*known, first.rule) == (cause, placed.rule)) {
-            Some((_, first)) => first.absorb(placed),
-            None => found.push((cause, placed)),
-        }
-    }
-    let mut found: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();
+    let placed = own.filter_map(|finding| Some((finding.cause, place(finding, &run.places, Some(run))?)));
+    let mut found = by_cause(placed.collect());
     trace_to_source(&mut found, run);
     if let Some(launch) = &run.launch {
         for finding in found.iter_mut().filter(|finding| depends_on_launch(finding.rule)) {
@@ -203,11 +217,10 @@ fn place(finding: &Finding, places: &Arc<dyn SourceMap>, run: Option<&Arc<Run>>)
 
 /// By a comment for its own line, or for the kernel that it belongs to.
 fn is_ignored(finding: &Diagnostic) -> bool {
-    let ignores = |first: &Site, last: &Site| {
-        let comments = first.source.derived::<Directives>();
-        !comments.is_empty() && comments.ignores(finding.rule, first.line() - 1..=last.source.line_of(last.range.end))
-    };
-    ignores(&finding.site, &finding.site) || finding.runs.iter().any(|run| ignores(&run.whole, &run.name))
+    match finding.runs.first() {
+        Some(run) => run.ignores(finding.rule, &finding.site),
+        None => Directives::ignore_at(finding.rule, &finding.site),
+    }
 }
 
 impl Diagnostic {

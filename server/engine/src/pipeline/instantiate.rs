@@ -108,6 +108,7 @@ impl Variant<'_> {
             omitted: self.omitted,
             launch_findings: Vec::new(),
             outcome: done?,
+            profiled: Default::default(),
             places: self.unit.unit.places.clone(),
         });
         if let Some(site) = &run.launch {

@@ -7,14 +7,17 @@ use warplens_base::Rule;
 use warplens_warp::Number;
 
 use crate::vfs::Derived;
-use crate::vfs::{Source, did_you_mean};
+use crate::vfs::{Site, Source, did_you_mean};
 
 const MARK: &str = "warplens:";
+const IGNORE_LINE: &str = "ignore-line";
 
 #[derive(Clone, Debug, PartialEq)]
 enum Directive {
     /// No rules means all of them.
     Ignore(Vec<Rule>),
+    /// For its own line, even where that is the first of a kernel.
+    IgnoreLine(Vec<Rule>),
     Block([u32; 3]),
     Grid([u32; 3]),
     Assume(Vec<(String, Number)>),
@@ -68,9 +71,23 @@ impl Directives {
         self.directives.iter().filter(move |(line, _)| lines.contains(line)).map(|(_, directive)| directive)
     }
 
-    pub fn ignores(&self, rule: Rule, lines: std::ops::RangeInclusive<u32>) -> bool {
-        self.on(lines)
-            .any(|directive| matches!(directive, Directive::Ignore(rules) if rules.is_empty() || rules.contains(&rule)))
+    fn ignores(&self, rule: Rule, lines: std::ops::RangeInclusive<u32>, for_kernel: bool) -> bool {
+        self.on(lines).any(|directive| match directive {
+            Directive::IgnoreLine(_) if for_kernel => false,
+            Directive::Ignore(rules) | Directive::IgnoreLine(rules) => rules.is_empty() || rules.contains(&rule),
+            _ => false,
+        })
+    }
+
+    pub fn ignore_at(rule: Rule, site: &Site) -> bool {
+        let comments = site.source.derived::<Directives>();
+        !comments.is_empty() && comments.ignores(rule, site.line() - 1..=site.source.line_of(site.range.end), false)
+    }
+
+    /// By a comment for the lines from the kernel's start to its name.
+    pub fn ignore_in_kernel(rule: Rule, whole: &Site, name: &Site) -> bool {
+        let comments = whole.source.derived::<Directives>();
+        !comments.is_empty() && comments.ignores(rule, whole.line() - 1..=name.source.line_of(name.range.end), true)
     }
 
     pub fn annotation(&self, lines: std::ops::RangeInclusive<u32>) -> Annotation {
@@ -80,7 +97,7 @@ impl Directives {
                 Directive::Block(block) => annotation.block = Some(*block),
                 Directive::Grid(grid) => annotation.grid = Some(*grid),
                 Directive::Assume(values) => annotation.assumed.extend(values.iter().cloned()),
-                Directive::Ignore(_) => {}
+                Directive::Ignore(_) | Directive::IgnoreLine(_) => {}
             }
         }
         annotation
@@ -119,12 +136,13 @@ fn parse(mut text: &str) -> Result<Vec<Directive>, String> {
     let mut directives = Vec::new();
     loop {
         text = text.trim_start_matches(|c: char| c.is_whitespace() || c == ',' || c == ';');
-        let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
+        let for_line = text.strip_prefix(IGNORE_LINE).filter(|rest| bracketed(rest).is_some());
+        let end = for_line.map(|_| IGNORE_LINE.len()).or_else(|| text.find(|c: char| !c.is_alphanumeric()));
+        let (word, rest) = text.split_at(end.unwrap_or(text.len()));
         let list = bracketed(rest);
         directives.push(match (word, &list) {
-            ("ignore", Some((names, _))) => {
-                Directive::Ignore(names.iter().map(|name| find_rule(name)).collect::<Result<_, _>>()?)
-            }
+            ("ignore", Some((names, _))) => Directive::Ignore(rules(names)?),
+            (IGNORE_LINE, Some((names, _))) => Directive::IgnoreLine(rules(names)?),
             ("ignore", None) if !rest.trim_start().starts_with(['[', '(']) => Directive::Ignore(Vec::new()),
             ("block", Some((sizes, _))) => Directive::Block(sides("block", sizes, 1024)?),
             ("grid", Some((sizes, _))) => Directive::Grid(sides("grid", sizes, i32::MAX as u32)?),
@@ -141,6 +159,10 @@ fn parse(mut text: &str) -> Result<Vec<Directive>, String> {
         });
         text = list.map_or("", |(_, rest)| rest);
     }
+}
+
+fn rules(names: &[&str]) -> Result<Vec<Rule>, String> {
+    names.iter().map(|name| find_rule(name)).collect()
 }
 
 fn bracketed(text: &str) -> Option<(Vec<&str>, &str)> {
@@ -188,7 +210,7 @@ mod tests {
         let found = comments(
             "a; // warplens: ignore[bank-conflict] on purpose\nb;\n// warplens: ignore[small-grid]\n/* why\n not */\n\nc;",
         );
-        let silent = |rule| (0..7).filter(|&line| found.ignores(rule, line..=line)).collect::<Vec<_>>();
+        let silent = |rule| (0..7).filter(|&line| found.ignores(rule, line..=line, false)).collect::<Vec<_>>();
         assert_eq!((silent(Rule::BankConflict), silent(Rule::SmallGrid)), (vec![0], vec![6]));
     }
 

@@ -8,22 +8,25 @@ use warplens_ir::Name;
 use warplens_warp::{Access, Basis};
 
 use super::json::*;
-use super::time::TimeReport;
+use super::time::{TimeReport, rounded};
 use crate::model::Run;
-use crate::model::{Analysis, Diagnostic, FileAnalysis, Fix, RunGroup};
+use crate::model::{Analysis, Diagnostic, Edit, FileAnalysis, Fix, RunGroup};
 use crate::vfs::Site;
 use crate::vfs::{Columns, paths};
+
+type Ranks = FxHashMap<*const Diagnostic, usize>;
 
 impl<'a> Report<'a> {
     /// `gpu` is named where there are no files.
     pub fn new(analysis: &'a Analysis, gpu: &str) -> Report<'a> {
-        let files: Vec<_> = analysis.files.iter().map(|file| FileReport::new(analysis, file)).collect();
+        let ranks: Ranks = analysis.ranked().into_iter().map(std::ptr::from_ref).zip(1..).collect();
+        let files: Vec<_> = analysis.files.iter().map(|file| FileReport::new(analysis, file, &ranks)).collect();
         Report { version: 1, gpu: files.first().map_or(gpu, |file| file.gpu).to_owned(), files }
     }
 }
 
 impl<'a> FileReport<'a> {
-    fn new(analysis: &'a Analysis, file: &'a FileAnalysis) -> FileReport<'a> {
+    fn new(analysis: &'a Analysis, file: &'a FileAnalysis, ranks: &Ranks) -> FileReport<'a> {
         let function = |(name, site): &(Name, Site)| Named { name: name.clone(), line: site.line() };
         FileReport {
             path: paths::display(&file.path),
@@ -31,7 +34,11 @@ impl<'a> FileReport<'a> {
             error: file.error.as_ref().map(ToString::to_string),
             device_functions: file.device_functions.iter().map(function).collect(),
             kernels: analysis.groups(&file.path).iter().map(KernelReport::new).collect(),
-            findings: file.findings.iter().map(FindingReport::new).collect(),
+            findings: file
+                .findings
+                .iter()
+                .map(|finding| FindingReport::new(finding, ranks[&std::ptr::from_ref(finding)]))
+                .collect(),
             notices: file.notices.iter().map(|notice| Remark::new(&notice.site, &notice.message)).collect(),
         }
     }
@@ -88,6 +95,7 @@ impl<'a> KernelReport<'a> {
             registers: Registers::new(run),
             occupancy: &facts.occupancy,
             time: TimeReport::new(run, Default::default()),
+            measured: run.profiled(),
             roofline: RooflineReport::new(run),
             coalesced_ratio: facts.coalesced_ratio(),
             skipped: skipped(entry),
@@ -210,7 +218,7 @@ impl<'a> AccessReport<'a> {
 }
 
 impl<'a> FindingReport<'a> {
-    fn new(finding: &'a Diagnostic) -> FindingReport<'a> {
+    fn new(finding: &'a Diagnostic, rank: usize) -> FindingReport<'a> {
         let (start, end) = (finding.site.start(Columns::Characters), finding.site.end(Columns::Characters));
         let refusals = finding.offers.refusals.iter();
         FindingReport {
@@ -227,6 +235,8 @@ impl<'a> FindingReport<'a> {
             impact: &finding.impact,
             suggestion: &finding.suggestion,
             saves: finding.saves,
+            saves_microseconds: finding.microseconds_saved().map(rounded),
+            rank,
             related: finding.related.iter().map(|(site, message)| Remark::new(site, message)).collect(),
             fixes: finding.offers.fixes.iter().map(FixReport::new).collect(),
             refusals: refusals
@@ -239,6 +249,19 @@ impl<'a> FindingReport<'a> {
 impl<'a> FixReport<'a> {
     fn new(fix: &'a Fix) -> FixReport<'a> {
         let safety = if fix.is_safe() { "safe" } else { "assuming" };
-        FixReport { id: fix.id.name(), title: &fix.title, safety, assumes: &fix.assumes }
+        let edits = Edit::by_file(&fix.edits).into_iter().flat_map(|(_, edits)| edits).map(EditReport::new).collect();
+        FixReport { id: fix.id.name(), title: &fix.title, safety, assumes: &fix.assumes, edits }
+    }
+}
+
+impl<'a> EditReport<'a> {
+    fn new(edit: &'a Edit) -> EditReport<'a> {
+        let end = edit.site.end(Columns::Characters);
+        EditReport {
+            location: Location::new(&edit.site),
+            end_line: end.line + 1,
+            end_column: end.column + 1,
+            text: &edit.text,
+        }
     }
 }

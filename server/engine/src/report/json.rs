@@ -9,7 +9,7 @@ use warplens_warp::Access;
 pub use warplens_ptx::{Statistics, Traffic};
 
 use super::time::TimeReport;
-use crate::model::Run;
+use crate::model::{Profiled, Run};
 use crate::vfs::Site;
 
 #[derive(Serialize)]
@@ -76,6 +76,8 @@ pub struct KernelReport<'a> {
     pub occupancy: &'a Occupancy,
     /// Absent where the GPU's rates are not known.
     pub time: Option<TimeReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<&'a Profiled>,
     pub roofline: RooflineReport,
     pub coalesced_ratio: Option<f64>,
     pub skipped: Vec<Skipped>,
@@ -206,6 +208,9 @@ pub struct FindingReport<'a> {
     pub suggestion: &'a str,
     /// The share of the kernel's time that its cure would remove. A defect has none.
     pub saves: Option<f64>,
+    pub saves_microseconds: Option<f64>,
+    /// Its place among all findings of the run, from 1 for the costliest.
+    pub rank: usize,
     pub related: Vec<Remark>,
     pub fixes: Vec<FixReport<'a>>,
     pub refusals: Vec<RefusalReport<'a>>,
@@ -217,6 +222,17 @@ pub struct FixReport<'a> {
     pub title: &'a str,
     pub safety: &'static str,
     pub assumes: &'a [String],
+    pub edits: Vec<EditReport<'a>>,
+}
+
+/// Puts `text` in the place of what stands from the location up to the end, which is not included.
+#[derive(Serialize)]
+pub struct EditReport<'a> {
+    #[serde(flatten)]
+    pub location: Location,
+    pub end_line: u32,
+    pub end_column: u32,
+    pub text: &'a str,
 }
 
 #[derive(Serialize)]

@@ -37,7 +37,7 @@ pub struct StepReport {
 }
 
 /// Four significant digits, which is more than the model has.
-fn rounded(value: f64) -> f64 {
+pub(super) fn rounded(value: f64) -> f64 {
     format!("{value:.3e}").parse().unwrap_or(value)
 }
 

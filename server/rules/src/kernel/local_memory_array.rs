@@ -36,15 +36,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let fits_shared =
             size * u64::from(subject.facts.block.threads()) <= subject.gpu.arch.max_shared_per_block_default.into();
         let has_cure = fits_shared || size <= MOST_IN_REGISTERS;
-        findings.push(
-            subject.priced(
-                Finding::new(Rule::LocalMemoryArray, array.span, message)
-                    .impact("each use is a memory access")
-                    .suggest("index it only in loops with constant bounds, or move it to shared memory")
-                    .related(index, "this index is not a constant after unrolling"),
-                has_cure.then_some(Cure::KeepInRegisters(&array.name)),
-            ),
+        let finding = subject.priced(
+            Finding::new(Rule::LocalMemoryArray, array.span, message)
+                .impact("each use is a memory access")
+                .suggest("index it only in loops with constant bounds, or move it to shared memory")
+                .related(index, "this index is not a constant after unrolling"),
+            has_cure.then_some(Cure::KeepInRegisters(&array.name)),
         );
+        // Those that would gain nothing are told of once.
+        findings.push(if finding.saves == Some(0.0) { finding.cause(0) } else { finding });
     }
 }
 

@@ -30,11 +30,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             Some(stem) => format!("move them as one `{stem}{count}`"),
             None => format!("move them as one aligned {bytes}-byte value"),
         };
+        let cause = subject.facts.vector_runs.iter().position(|other| other.array == run.array).unwrap_or(0);
         findings.push(
             subject.priced(
                 Finding::new(Rule::VectorizableAccess, run.first, message)
                     .impact(format!("{count}x the requests"))
-                    .suggest(suggestion),
+                    .suggest(suggestion)
+                    .cause(cause as u32),
                 Some(Cure::Vectorize(&run.array)),
             ),
         );

@@ -99,17 +99,6 @@ impl<'a> Model<'a> {
 
     pub fn predict(&self) -> Prediction {
         let demand = self.demand(None);
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{demand:?} regs {} spilled {}", self.resources.registers, self.spilled);
-            if std::env::var("DUMP").unwrap() == "2" {
-                for r in &self.workload.requests {
-                    eprintln!("{r:?}");
-                }
-                for r in self.workload.streams.iter().zip(&self.traffic) {
-                    eprintln!("{r:?}");
-                }
-            }
-        }
         let time = self.machine.time(&demand, self.cache);
         let spread = SPREAD[0] * (SPREAD[1] / SPREAD[0]).powf(self.workload.guessed_share);
         let range = [spread.recip(), spread].map(|factor| factor * time.microseconds());

@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
+use warplens_base::Rule;
 use warplens_engine::report::AccessReport;
+use warplens_engine::vfs::Site;
 use warplens_engine::{Run, RunGroup};
 use warplens_gpu::Gpu;
 use warplens_warp::{Access, AccessKind, Basis, Space, Stride};
 
-use super::{Card, amount, figure, kernel, picture, span_of};
+use super::{Card, Detail, amount, figure, kernel, picture, span_of};
 use crate::output::count;
+
+/// The rules that report what a request costs, each with the memory that it is for.
+pub const LANE_RULES: [(Rule, Space); 4] = [
+    (Rule::UncoalescedAccess, Space::Global),
+    (Rule::MisalignedAccess, Space::Global),
+    (Rule::BankConflict, Space::Shared),
+    (Rule::ConstantSerialization, Space::Constant),
+];
 
 /// Whether it is worth a mark in the margin. A misaligned row is not, nor are two rows that each share one element.
 pub fn is_wasteful(access: &Access) -> bool {
@@ -51,13 +61,20 @@ pub fn cost_in_brief(access: &AccessReport, gpu: &Gpu) -> String {
 pub fn wasteful(run: &Run) -> Vec<Card> {
     let mut accesses: Vec<_> = run.facts().accesses.iter().filter(|access| is_wasteful(access)).collect();
     accesses.dedup_by_key(|access| access.span);
-    let draw =
-        |access: &Access| Some(card(&AccessReport::new(access, run.locate(access.span)?), access.kind.name(), run));
+    let draw = |access: &Access| {
+        Some(card(&AccessReport::new(access, run.locate(access.span)?), access.kind.name(), run, Detail::Full))
+    };
     accesses.into_iter().filter_map(draw).collect()
 }
 
-/// The card of the innermost access at an offset, from the run where it costs most.
-pub fn at(runs: &[Arc<Run>], path: &std::path::Path, offset: usize) -> Option<Card> {
+/// The card of the innermost access at an offset, from the run where it costs most. `is_reported` tells the accesses
+/// that have a diagnostic. Editors show that above the card, so the card leaves out what it says.
+pub fn at(
+    runs: &[Arc<Run>],
+    path: &std::path::Path,
+    offset: usize,
+    is_reported: impl Fn(&Site) -> bool,
+) -> Option<Card> {
     let all = runs.iter().flat_map(|run| run.facts().accesses.iter().map(move |access| (run, access)));
     let located = all.filter_map(|(run, access)| Some((run, access, run.locate(access.span)?)));
     let mut here: Vec<_> =
@@ -70,20 +87,23 @@ pub fn at(runs: &[Arc<Run>], path: &std::path::Path, offset: usize) -> Option<Ca
     };
     let kind = if does(AccessKind::Load) && does(AccessKind::Store) { "load and store" } else { access.kind.name() };
     let is_in_kernel = run.whole.touches(path, offset);
-    let mut card = card(&AccessReport::new(access, site), kind, run);
+    let detail = if is_reported(&site) { Detail::Brief } else { Detail::Full };
+    let mut card = card(&AccessReport::new(access, site), kind, run, detail);
     // A copy is a load from one kind of memory and a store to another.
     let is_other_end = |other: &Access| other.span == access.span && other.space != access.space;
     if let Some((_, other, site)) = here.iter().find(|(own, other, _)| Arc::ptr_eq(own, run) && is_other_end(other)) {
-        card.append(self::card(&AccessReport::new(other, site.clone()), other.kind.name(), run));
+        card.append(self::card(&AccessReport::new(other, site.clone()), other.kind.name(), run, detail));
     }
     if !is_in_kernel || run.kernel.instance != run.kernel.name {
         card.row("kernel", &*run.kernel.instance);
     }
-    card.row("launch", kernel::launch(&RunGroup { runs: vec![run] }));
+    if detail == Detail::Full || run.facts().block.is_guess() {
+        card.row("launch", kernel::launch(&RunGroup { runs: vec![run] }));
+    }
     Some(card)
 }
 
-fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
+fn card(report: &AccessReport, kind: &str, run: &Run, detail: Detail) -> Card {
     let (access, gpu) = (report.facts, run.gpu());
     let space = if access.space == Space::Shared && gpu.words().shared == "LDS" { "LDS" } else { report.space };
     let pieces = if access.pieces > 1 { format!(" in each of {} requests", access.pieces) } else { String::new() };
@@ -91,6 +111,12 @@ fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
         Ok(cost) if access.is_matrix_row => format!("{} matrix rows of 16 bytes", figure(cost.lanes)),
         _ => format!("{} per lane{pieces}", count(access.bytes, "byte")),
     };
+    if let (Detail::Brief, Ok(cost)) = (detail, &access.cost) {
+        let mut card =
+            Card::new(report.site.text(), format!("{space} {kind}, {shape}: {}", cost_in_brief(report, gpu)));
+        card.verbatim(picture::draw(access, &cost.picture.lanes(), gpu));
+        return card;
+    }
     let mut card = Card::new(report.site.text(), format!("{space} {kind}, {shape}"));
     card.rows("source", run.origin(access.span).map(|origin| origin.to_string()));
     let cost = match &access.cost {
@@ -105,7 +131,6 @@ fn card(report: &AccessReport, kind: &str, run: &Run) -> Card {
         ideal => format!("where {ideal} would do"),
     };
     card.row("cost", format!("{} per request, {verdict}", amount(cost.per_request, unit(access.space, gpu))));
-    // Editors cut a long hover short, and the diagnostic above it has said the rest.
     card.verbatim(picture::draw(access, &cost.picture.lanes(), gpu));
     card.rows("stride", cost.stride.as_ref().filter(|_| !access.is_matrix_row).map(stride));
     let range = Some(span_of(cost.range)).filter(|range| range.contains(" to "));

@@ -18,6 +18,7 @@ pub fn card(entry: &RunGroup, analysis: &Analysis, detail: Detail) -> Card {
     let place = if detail == Detail::Full { place.as_str() } else { "" };
     let mut card = Card::new(report.instance, format!("{place}on {}", occupancy::gpu_name(gpu)));
     report.time.iter().for_each(|report| time::add(&mut card, report, detail));
+    card.rows("measured", report.measured.iter().flat_map(|measured| super::measured::lines(measured, &report)));
     card.rows("pattern", (!report.patterns.is_empty()).then(|| report.patterns.join(", ")));
     card.row("launch", launch(entry));
     card.rows("grid", facts.blocks.and_then(|blocks| occupancy::waves(gpu, &facts.occupancy, blocks)));

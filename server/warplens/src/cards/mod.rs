@@ -2,12 +2,13 @@
 
 pub mod access;
 pub mod kernel;
+mod measured;
 pub mod occupancy;
 pub mod picture;
 mod ptx;
 pub mod time;
 
-use crate::output::{BOLD, printable};
+use crate::output::{BOLD, grouped, printable};
 
 const LABEL_WIDTH: usize = 11;
 /// Narrow enough to share a small window with another server's hover.
@@ -58,6 +59,13 @@ impl Card {
         self.rows.iter().filter_map(|row| {
             if let Row::Bar(label, share, text) = row { Some((*label, *share, &**text)) } else { None }
         })
+    }
+
+    /// Puts rows above all others.
+    pub fn lead_with(&mut self, label: &'static str, texts: impl IntoIterator<Item = String>) {
+        let before = self.rows.len();
+        self.rows(label, texts);
+        self.rows.rotate_left(before);
     }
 
     pub fn verbatim(&mut self, lines: impl IntoIterator<Item = String>) {
@@ -129,7 +137,7 @@ pub fn excerpt(code: &str, most: usize) -> String {
     if line.chars().count() <= most { line } else { line.chars().take(most - 3).chain("...".chars()).collect() }
 }
 
-/// Three significant digits, or a whole number: 0.125, 12.5, 32, 1555.
+/// Three significant digits, or a whole number: 0.125, 12.5, 32, 1555, 262,144, 1.07 billion.
 pub fn figure(value: f64) -> String {
     if !value.is_finite() {
         return "unknown".into();
@@ -137,11 +145,26 @@ pub fn figure(value: f64) -> String {
     if value.abs() < 1e-6 {
         return if value == 0.0 { "0" } else { "under 0.000001" }.into();
     }
+    let large = [(1e12, "trillion"), (1e9, "billion"), (1e6, "million")].into_iter().find(|step| value >= step.0);
+    if let Some((size, name)) = large.filter(|_| value < 1e15) {
+        return format!("{} {name}", figure(value / size));
+    }
     if value.abs() >= 100.0 {
-        return format!("{value:.0}");
+        return match value {
+            ..0.0 => format!("{value:.0}"),
+            1e15.. => format!("{value:.1e}"),
+            _ => grouped(value.round() as u64),
+        };
     }
     let decimals = (2.0 - value.abs().log10().floor()).min(6.0) as usize;
     format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// "534 MB".
+pub fn size(bytes: f64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let (size, unit) = units.into_iter().find(|unit| bytes >= unit.0).unwrap_or((1.0, "bytes"));
+    format!("{} {unit}", figure(bytes / size))
 }
 
 /// "4", or "4 to 5".
@@ -167,6 +190,7 @@ mod tests {
     #[test]
     fn figures_are_short() {
         assert_eq!([0.125, 12.54, 32.0, 10.0, 99.99, 1555.2].map(figure), ["0.125", "12.5", "32", "10", "100", "1555"]);
+        assert_eq!([262_144.0, 1_073_741_824.0].map(figure), ["262,144", "1.07 billion"]);
         assert_eq!([-0.0, 1e-9, f64::INFINITY].map(figure), ["0", "under 0.000001", "unknown"]);
     }
 

@@ -12,14 +12,35 @@ type Lanes = Vec<(usize, i64)>;
 /// `picture` has each lane's byte address, and none for an idle lane.
 pub fn draw(access: &Access, picture: &[Option<i64>], gpu: &Gpu) -> Vec<String> {
     let lanes: Lanes = picture.iter().enumerate().filter_map(|(lane, address)| Some((lane, (*address)?))).collect();
-    // The widest request moves 32 bytes. More would only be a mistake, and a long drawing.
-    let bytes = access.bytes.clamp(1, 32);
+    let bytes = drawn_bytes(access);
     match access.space {
         _ if lanes.is_empty() => Vec::new(),
         Space::Global => sectors(&lanes, bytes, gpu),
-        Space::Shared => banks(&lanes, bytes, access.kind != AccessKind::Load, access.is_matrix_row, gpu),
+        Space::Shared => {
+            banks(&lanes, bytes, groups(&lanes, access, gpu), if access.is_matrix_row { "row" } else { "lane" }, gpu)
+        }
         Space::Constant => addresses(&lanes),
         Space::Local => Vec::new(),
+    }
+}
+
+/// The widest request moves 32 bytes. More would only be a mistake, and a long drawing.
+pub fn drawn_bytes(access: &Access) -> u32 {
+    access.bytes.clamp(1, 32)
+}
+
+/// The lanes of a shared access that are served together, as masks.
+pub fn groups(lanes: &[(usize, i64)], access: &Access, gpu: &Gpu) -> Vec<u64> {
+    let mut addresses = [0; 64];
+    let active = lanes.iter().take(64).fold(0, |mask, &(lane, address)| {
+        addresses[lane % 64] = address;
+        mask | 1 << (lane % 64)
+    });
+    match access.is_matrix_row {
+        true => Vec::from_iter(gpu.matrix_groups(&addresses, active)),
+        false => {
+            Vec::from_iter(gpu.lane_groups(&addresses, active, drawn_bytes(access), access.kind != AccessKind::Load))
+        }
     }
 }
 
@@ -55,17 +76,8 @@ fn sectors(lanes: &Lanes, bytes: u32, gpu: &Gpu) -> Vec<String> {
 }
 
 /// A row for each pass over the banks. A bank serves one word in each.
-fn banks(lanes: &Lanes, bytes: u32, is_store: bool, is_matrix: bool, gpu: &Gpu) -> Vec<String> {
-    let mut addresses = [0; 64];
-    let active = lanes.iter().take(64).fold(0, |mask, &(lane, address)| {
-        addresses[lane % 64] = address;
-        mask | 1 << (lane % 64)
-    });
+fn banks(lanes: &Lanes, bytes: u32, groups: Vec<u64>, giver: &str, gpu: &Gpu) -> Vec<String> {
     let mut passes: Vec<(u64, BTreeSet<usize>)> = Vec::new();
-    let (groups, giver) = match is_matrix {
-        true => (gpu.matrix_groups(&addresses, active), "row"),
-        false => (gpu.lane_groups(&addresses, active, bytes, is_store), "lane"),
-    };
     for group in groups {
         let (first, mut queues) = (passes.len(), vec![Vec::new(); BANKS as usize]);
         for &(lane, address) in lanes.iter().filter(|(lane, _)| group >> (lane % 64) & 1 == 1) {
@@ -138,14 +150,14 @@ mod tests {
 
     #[test]
     fn the_rows_of_one_matrix_share_a_pass() {
-        let drawn = banks(&strided(64), 16, false, true, &Gpu::default());
+        let drawn = banks(&strided(64), 16, vec![0xff, 0xff << 8, 0xff << 16, 0xff << 24], "row", &Gpu::default());
         assert_eq!(drawn[2], format!("        2 |{}| rows 2-3", "####............".repeat(2)));
         assert_eq!(drawn[5], "      ...  and 12 more wavefronts");
     }
 
     #[test]
     fn a_two_way_conflict_takes_two_passes() {
-        let drawn = banks(&strided(8), 4, false, false, &Gpu::default());
+        let drawn = banks(&strided(8), 4, vec![u32::MAX.into()], "lane", &Gpu::default());
         let pass = |number, lanes| format!("        {number} |{}| lanes {lanes}", "#.".repeat(16));
         assert_eq!(drawn[1..], [pass(1, "0-15"), pass(2, "16-31")]);
     }

@@ -1,5 +1,6 @@
 //! The rows of a card that give a predicted time: the figure, a bar for each unit, and the next step.
 
+use warplens_engine::Diagnostic;
 use warplens_engine::report::TimeReport;
 use warplens_gpu::Unit;
 
@@ -32,6 +33,15 @@ pub fn add(card: &mut Card, report: &TimeReport, detail: Detail) {
 pub fn summary(report: &TimeReport) -> String {
     let [low, high] = report.range.map(duration);
     format!("about {} ({low} to {high}), limited by {}", duration(report.microseconds), report.time.bottleneck().name())
+}
+
+/// "1.2 ms (40%)", or the share alone where sizes are assumed. Nothing for a defect, or where next to nothing is saved.
+pub fn saving(finding: &Diagnostic) -> Option<String> {
+    let percent = format!("{:.0}%", (100.0 * finding.saves.filter(|&share| share >= 0.005)?).min(99.0));
+    let measured = if finding.measured_saving().is_some() { " of measured" } else { "" };
+    Some(
+        finding.microseconds_saved().map(|time| format!("{} ({percent}{measured})", duration(time))).unwrap_or(percent),
+    )
 }
 
 pub fn label(unit: Unit) -> &'static str {

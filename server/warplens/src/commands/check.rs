@@ -1,15 +1,17 @@
 //! `warplens check`: findings, for people and for CI.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use warplens_base::Severity;
+use warplens_base::{Rule, Severity};
 use warplens_engine::report::Report;
 use warplens_engine::vfs::Destination;
-use warplens_engine::{Error, Keep, baseline, paths};
+use warplens_engine::{Error, Keep, baseline, find_rule, paths};
 
 use super::inputs::Inputs;
-use crate::args::Common;
+use crate::args::{Common, Profiles};
+use crate::output::listing::{Choice, Listing};
 use crate::output::progress::Bar;
 use crate::output::{self, github, sarif, summary, text};
 use crate::{Outcome, Status};
@@ -22,6 +24,14 @@ pub struct Args {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Show only this many findings: errors first, then by the time saved
+    #[arg(long, value_name = "N", conflicts_with = "write_baseline")]
+    top: Option<NonZeroUsize>,
+    /// Check only this rule, and show all its findings. It may be given several times
+    #[arg(long = "rule", value_name = "RULE", value_delimiter = ',', value_parser = find_rule, conflicts_with = "write_baseline")]
+    rules: Vec<Rule>,
+    #[command(flatten)]
+    profiles: Profiles,
     /// The least severity that makes the exit status 1
     #[arg(long, value_enum, default_value_t, value_name = "SEVERITY")]
     fail_on: FailOn,
@@ -43,6 +53,8 @@ pub struct Args {
 enum Format {
     #[default]
     Text,
+    /// One line for each finding
+    Concise,
     Json,
     Sarif,
     Github,
@@ -70,9 +82,10 @@ impl FailOn {
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
     let new_baseline = args.write_baseline.as_ref().map(|path| Destination::new(path, baseline::KIND)).transpose()?;
-    let mut inputs = Inputs::gather(&args.paths, args.stdin_filename.as_deref(), common)?;
+    let mut inputs = Inputs::profiled(&args.paths, args.stdin_filename.as_deref(), &args.profiles, common)?;
     let is_json = args.format == Format::Json;
     let mut analysis = inputs.analyze(None, is_json, if is_json { Keep::Facts } else { Keep::Findings });
+    analysis.retain_findings(|finding| args.rules.is_empty() || args.rules.contains(&finding.rule));
     let accepted = match (&new_baseline, &args.baseline) {
         (Some(file), _) if inputs.status == Status::Failed => {
             return Err(Error::in_file(
@@ -88,18 +101,33 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         (None, Some(path)) => baseline::subtract(path, &mut analysis)?,
         (None, None) => 0,
     };
+    // Both tell of the whole run, however little of it is shown.
+    let flagged = analysis.findings().any(|finding| args.fail_on.includes(finding.severity));
+    let totals = summary::totals(&analysis, accepted);
+    if let Some(most) = args.top {
+        analysis.retain_costliest(most.get());
+    }
+    let choice = match args.top {
+        Some(_) => Choice::Ranked,
+        None if args.rules.is_empty() && args.format == Format::Text => Choice::BySize,
+        None => Choice::All,
+    };
     if args.with_fixes {
         inputs.engine.fill_offers(&mut analysis, &Bar::new());
     }
     match args.format {
         Format::Text => {
-            output::print_excerpts(&text::render(&analysis))?;
-            output::print(&summary::render(&analysis, accepted, args.with_fixes))?
+            let listing = Listing::new(&analysis, choice);
+            output::print_excerpts(&text::render(&listing))?;
+            output::print(&summary::render(&analysis, &listing, &totals, args.with_fixes))?
+        }
+        Format::Concise => {
+            output::print(&text::concise(&Listing::new(&analysis, choice)))?;
+            output::remark(totals.trim_end());
         }
         Format::Json => output::print_json(&Report::new(&analysis, &inputs.engine.config_here().gpu.id))?,
         Format::Sarif => output::print_json(&sarif::render(&analysis))?,
         Format::Github => output::print_raw(github::render(&analysis).as_bytes())?,
     }
-    let flagged = analysis.findings().any(|finding| args.fail_on.includes(finding.severity));
     Ok(inputs.finish(analysis, if flagged { Status::Flagged } else { Status::Clean }))
 }

@@ -4,17 +4,19 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use warplens_engine::vfs::{self, Source};
-use warplens_engine::{Analysis, Engine, Error, Keep, Request, Result, paths};
+use warplens_engine::{Analysis, Engine, Error, Keep, Profile, Request, Result, paths};
+use warplens_gpu::Gpu;
 
-use crate::args::Common;
+use crate::args::{Common, Profiles};
 use crate::output::progress::Bar;
-use crate::{Status, output};
+use crate::{Status, cards, output};
 
 pub struct Inputs {
     pub engine: Engine,
     pub files: Vec<PathBuf>,
     /// `Failed` once an error has been printed.
     pub status: Status,
+    profile: Profile,
 }
 
 impl Inputs {
@@ -42,7 +44,20 @@ impl Inputs {
         }
         found.errors.iter().for_each(output::error);
         let status = if found.errors.is_empty() { Status::Clean } else { Status::Failed };
-        Ok(Inputs { engine, files: found.files, status })
+        Ok(Inputs { engine, files: found.files, status, profile: Profile::default() })
+    }
+
+    /// As [`Inputs::gather`]. Unless `--gpu` names one, the figures are for the GPU that was measured.
+    pub fn profiled(
+        named: &[PathBuf],
+        stdin_name: Option<&Path>,
+        profiles: &Profiles,
+        common: &Common,
+    ) -> Result<Inputs> {
+        let profile = Profile::read(&profiles.files)?;
+        let measured = profile.device().and_then(|device| Gpu::find(device).ok());
+        let common = common.or_gpu(measured.map(|gpu| gpu.id));
+        Ok(Inputs { profile, ..Inputs::gather(named, stdin_name, &common)? })
     }
 
     /// Prints what went wrong on the way.
@@ -59,6 +74,12 @@ impl Inputs {
         }
         drop(bar);
         failures.iter().chain(analysis.warnings()).for_each(output::warning);
+        if let strangers @ [first, ..] = &self.profile.attach(&analysis)[..]
+            && kernel.is_none()
+        {
+            let (kernels, first) = (output::count(strangers.len(), "kernel"), cards::excerpt(first, 80));
+            output::warning(&format!("these files do not define {kernels} of the profile, such as `{first}`"));
+        }
         for error in analysis.errors() {
             output::error(error);
             self.status = Status::Failed;

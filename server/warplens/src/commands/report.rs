@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use warplens_engine::report::Report;
 use warplens_engine::vfs::Destination;
-use warplens_engine::{Analysis, Error, Keep, Notice, did_you_mean, paths};
+use warplens_engine::{Analysis, Error, Keep, Notice, RunGroup, did_you_mean, paths};
 
 use super::inputs::Inputs;
-use crate::args::{Common, Format};
+use crate::args::{Common, Format, Profiles};
 use crate::cards::{self, Detail};
 use crate::{Outcome, Status, html, output};
 
@@ -22,6 +22,8 @@ pub struct Args {
     /// Write one self-contained page, with plots, to this file
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     html: Option<PathBuf>,
+    #[command(flatten)]
+    profiles: Profiles,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -29,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
     let page = args.html.as_ref().map(|path| Destination::new(path, html::KIND)).transpose()?;
-    let mut inputs = Inputs::gather(&args.paths, None, common)?;
+    let mut inputs = Inputs::profiled(&args.paths, None, &args.profiles, common)?;
     let name = args.kernel.as_deref().map(plain_name);
     let mut analysis = inputs.analyze(name, args.format == Format::Json, Keep::Facts);
     if let Some(wanted) = args.kernel.as_deref().filter(|wanted| wanted.contains('<')) {
@@ -65,7 +67,10 @@ pub(super) fn plain_name(typed: &str) -> &str {
 
 fn terminal(analysis: &Analysis, with_pictures: bool) -> String {
     let mut cards = Vec::new();
-    for entry in analysis.files.iter().flat_map(|file| analysis.groups(&file.path)) {
+    let mut entries: Vec<_> = analysis.files.iter().flat_map(|file| analysis.groups(&file.path)).collect();
+    let measured = |entry: &RunGroup| entry.run().profiled().map_or(0.0, |profiled| profiled.total_microseconds);
+    entries.sort_by(|a, b| measured(b).total_cmp(&measured(a)));
+    for entry in entries {
         cards.push(cards::kernel::card(&entry, analysis, Detail::Full));
         if with_pictures {
             cards.extend(cards::access::wasteful(entry.run()));

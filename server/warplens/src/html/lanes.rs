@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use warplens_gpu::{BANK_BYTES, BANKS, Gpu};
-use warplens_warp::{Access, AccessKind, Space};
+use warplens_warp::{Access, Space};
 
 use super::markup::{Figures, Html, html};
+use crate::cards::figure;
+use crate::cards::picture::{drawn_bytes, groups};
 use crate::output::count;
 
 const WIDTH: f64 = 960.0;
@@ -20,38 +22,54 @@ type Lane = (usize, i64);
 /// What the lanes touch.
 struct Targets {
     drawing: Html,
+    labels: Html,
     height: f64,
     /// Where each active lane's line ends.
     ends: Vec<f64>,
+    /// How many sectors, addresses or passes the request takes.
+    cost: usize,
     caption: String,
+    /// The class and the meaning of each colour.
+    key: [(&'static str, &'static str); 2],
 }
 
 pub(super) fn picture(access: &Access, gpu: &Gpu, figures: &mut Figures) -> Option<Html> {
-    let picture = access.cost.as_ref().ok()?.picture.lanes().into_iter().take(gpu.warp_size() as usize);
+    let cost = access.cost.as_ref().ok()?;
+    let picture = cost.picture.lanes().into_iter().take(gpu.warp_size() as usize);
     let lanes: Vec<Lane> = picture.enumerate().filter_map(|(lane, address)| Some((lane, address?))).collect();
-    let bytes = access.bytes.clamp(1, 32);
+    let bytes = drawn_bytes(access);
     let targets = match access.space {
         _ if lanes.is_empty() => return None,
         Space::Global => units(&lanes, bytes, gpu.sector_bytes(), gpu.words().sector),
         Space::Constant => units(&lanes, bytes, bytes, "address"),
-        Space::Shared => banks(&lanes, bytes, access.kind != AccessKind::Load, gpu),
+        Space::Shared => banks(&lanes, access, gpu),
         Space::Local => return None,
     };
     let width = SPAN / f64::from(gpu.warp_size());
     let middle = |lane: usize| MARGIN + (lane as f64 + 0.5) * width;
-    let boxes = (0..gpu.warp_size() as usize).map(|lane| {
-        let class = if lanes.iter().any(|active| active.0 == lane) { "lane" } else { "idle" };
-        let shape = rectangle(class, [middle(lane) - width / 2.0 + 1.0, 0.0], [width - 2.0, ROW]);
-        html!("{}{}", shape, (width > 20.0 || lane % 4 == 0).then(|| number(lane, middle(lane), 0.0)))
-    });
+    let all = || 0..gpu.warp_size() as usize;
+    let boxes = |class, is_active: bool| {
+        let own = all().filter(|&lane| lanes.iter().any(|active| active.0 == lane) == is_active);
+        rectangles(class, own.map(|lane| [middle(lane) - width / 2.0 + 1.0, 0.0, width - 2.0, ROW]))
+    };
+    let numbers = all().filter(|lane| width > 20.0 || lane % 4 == 0).map(|lane| number(lane, middle(lane), 0.0));
     let line = |(&(lane, _), end): (&Lane, &f64)| html!("M{} {}L{} {}", middle(lane), ROW, end, TARGET_TOP);
     let lines = html!("<path class='reach' d='{}'/>", lanes.iter().zip(&targets.ends).map(line).collect::<Html>());
-    let drawing = boxes.chain([title("lane", 0.0), lines, targets.drawing]).collect();
-    let svg = figures.draw(drawing, [WIDTH, TARGET_TOP + targets.height + 4.0], &targets.caption);
+    let layers = [
+        html!("{}{}", boxes("lane", true), boxes("idle", false)),
+        numbers.chain([title("lane", 0.0), targets.labels]).collect(),
+        lines,
+        targets.drawing,
+    ];
+    let svg = figures.draw(layers, [WIDTH, TARGET_TOP + targets.height + 4.0], "The lanes of one request");
+    let mean = Some(figure(cost.per_request)).filter(|mean| *mean != targets.cost.to_string());
+    let key: Html = targets.key.iter().map(|(class, meaning)| html!(" <i class='{}'></i>{}", class, meaning)).collect();
     Some(html!(
-        "<figure class='lanes'><div class='wide'>{}</div><figcaption>{}</figcaption></figure>",
+        "<figure class='lanes'><div class='wide'>{}</div><figcaption>{}{}{}</figcaption></figure>",
         svg,
-        targets.caption
+        mean.map(|mean| format!("Requests differ, and {mean} is their mean. ")),
+        targets.caption,
+        key,
     ))
 }
 
@@ -67,26 +85,25 @@ fn units(lanes: &[Lane], bytes: u32, size: u32, name: &str) -> Targets {
     let byte_width = (SPAN / end).min(SPAN / 4.0) / size as f64;
     let left =
         |byte: i64| MARGIN + (places[&byte.div_euclid(size)] * size as f64 + byte.rem_euclid(size) as f64) * byte_width;
-    let bar = |class, byte: i64, bytes: f64| rectangle(class, [left(byte), TARGET_TOP], [bytes * byte_width, ROW]);
-    let whole = |class| places.keys().map(move |unit| bar(class, unit * size, size as f64));
-    let runs = used.chunk_by(|a, b| a + 1 == *b).map(|run| bar("used", run[0], run.len() as f64));
+    let bar = |byte: i64, bytes: f64| [left(byte), TARGET_TOP, bytes * byte_width, ROW];
+    let whole = |class| rectangles(class, places.keys().map(|unit| bar(unit * size, size as f64)));
+    let runs = rectangles("used", used.chunk_by(|a, b| a + 1 == *b).map(|run| bar(run[0], run.len() as f64)));
     let (touches, fetched) = (count(places.len(), name), places.len() as i64 * size);
     Targets {
-        drawing: whole("unused").chain(runs).chain(whole("outline")).chain([title(name, TARGET_TOP)]).collect(),
+        drawing: html!("{}{}{}", whole("unused"), runs, whole("outline")),
+        labels: title(name, TARGET_TOP),
         height: ROW,
         ends: lanes.iter().map(|&(_, address)| left(address) + f64::from(bytes) * byte_width / 2.0).collect(),
-        caption: format!("A typical request touches {touches}, and uses {} of those {fetched} bytes.", used.len()),
+        cost: places.len(),
+        caption: format!("This request touches {touches}, and uses {} of those {fetched} bytes.", used.len()),
+        key: [("used", "used"), ("unused", "moved but not used")],
     }
 }
 
 /// A column for each bank, and a row for each pass. A word that waits behind another in its bank is marked.
-fn banks(lanes: &[Lane], bytes: u32, is_store: bool, gpu: &Gpu) -> Targets {
-    let (mut addresses, mut active) = ([0; 64], 0u64);
-    for &(lane, address) in lanes {
-        (addresses[lane], active) = (address, active | 1 << lane);
-    }
-    let (mut cells, mut passes) = (Vec::new(), 0);
-    for group in gpu.lane_groups(&addresses, active, bytes, is_store) {
+fn banks(lanes: &[Lane], access: &Access, gpu: &Gpu) -> Targets {
+    let (mut cells, mut passes, bytes) = (Vec::new(), 0, drawn_bytes(access));
+    for group in groups(lanes, access, gpu) {
         let mut depths = [0; BANKS as usize];
         for word in touched(lanes.iter().filter(|(lane, _)| group >> lane & 1 == 1), bytes, BANK_BYTES.into()) {
             let bank = word.rem_euclid(BANKS.into()) as usize;
@@ -98,23 +115,25 @@ fn banks(lanes: &[Lane], bytes: u32, is_store: bool, gpu: &Gpu) -> Targets {
     let (width, each) = (SPAN / f64::from(BANKS), (128.0 / f64::from(passes)).min(ROW));
     let (left, top, height) =
         (|bank: usize| MARGIN + bank as f64 * width, TARGET_TOP + ROW, ROW + f64::from(passes) * each);
-    let column = |bank| {
-        html!(
-            "{}{}",
-            rectangle("outline", [left(bank), TARGET_TOP], [width, height]),
-            number(bank, left(bank) + width / 2.0, TARGET_TOP)
+    let columns = rectangles("outline", (0..BANKS as usize).map(|bank| [left(bank), TARGET_TOP, width, height]));
+    let numbers = (0..BANKS as usize).map(|bank| number(bank, left(bank) + width / 2.0, TARGET_TOP));
+    let filled = |class| {
+        let own = cells.iter().filter(|cell| cell.2 == class);
+        rectangles(
+            class,
+            own.map(|&(bank, pass, _)| [left(bank) + 2.0, top + f64::from(pass) * each, width - 4.0, each * 0.8]),
         )
-    };
-    let cell = |(bank, pass, class): (usize, u32, _)| {
-        rectangle(class, [left(bank) + 2.0, top + f64::from(pass) * each], [width - 4.0, each * 0.8])
     };
     let pass = gpu.words().pass;
     let titles = [title("bank", TARGET_TOP), title(pass, top)];
     Targets {
-        drawing: cells.into_iter().map(cell).chain((0..BANKS as usize).map(column)).chain(titles).collect(),
+        drawing: html!("{}{}{}", filled("used"), filled("conflict"), columns),
+        labels: numbers.chain(titles).collect(),
         height,
         ends: lanes.iter().map(|&(_, address)| left(gpu.bank_of(address) as usize) + width / 2.0).collect(),
-        caption: format!("A typical request takes {}. A bank serves one word in each.", count(passes, pass)),
+        cost: passes as usize,
+        caption: format!("This request takes {}. A bank serves one word in each.", count(passes, pass)),
+        key: [("used", "served at once"), ("conflict", "waits for its bank")],
     }
 }
 
@@ -126,8 +145,10 @@ fn touched<'a>(lanes: impl Iterator<Item = &'a Lane>, bytes: u32, size: i64) -> 
         .collect()
 }
 
-fn rectangle(class: &'static str, [x, y]: [f64; 2], [width, height]: [f64; 2]) -> Html {
-    html!("<rect class='{}' x='{}' y='{}' width='{}' height='{}'/>", class, x, y, width, height)
+/// Each is its left, top, width and height.
+fn rectangles(class: &'static str, all: impl Iterator<Item = [f64; 4]>) -> Html {
+    let outline = |[x, y, width, height]: [f64; 4]| html!("M{} {}h{}v{}H{}z", x, y, width, height, x);
+    html!("<path class='{}' d='{}'/>", class, all.map(outline).collect::<Html>())
 }
 
 fn number(number: usize, middle: f64, top: f64) -> Html {

@@ -25,6 +25,10 @@ impl Html {
         Html(markup)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn into_string(self) -> String {
         self.0
     }
@@ -101,21 +105,25 @@ impl Escape for usize {
     }
 }
 
-/// The drawings of a page. Most accesses and curves look like many others, so each drawing is kept once.
+/// Messages put names between backticks.
+pub fn with_code(text: &str) -> Html {
+    let piece =
+        |(at, text): (usize, &str)| if at % 2 == 1 { html!("<code>{}</code>", text) } else { html!("{}", text) };
+    text.split('`').enumerate().map(piece).collect()
+}
+
+/// The drawings of a page. Most accesses and curves look like many others, so each layer is kept once.
 #[derive(Default)]
 pub struct Figures(HashMap<Html, usize>);
 
 impl Figures {
-    pub fn draw(&mut self, drawing: Html, [width, height]: [f64; 2], description: &str) -> Html {
-        let next = self.0.len();
-        let id = *self.0.entry(drawing).or_insert(next);
-        html!(
-            "<svg viewBox='0 0 {} {}' role='img' aria-label='{}'><use href='#figure-{}'/></svg>",
-            width,
-            height,
-            description,
-            id
-        )
+    pub fn draw<const N: usize>(&mut self, layers: [Html; N], [width, height]: [f64; 2], description: &str) -> Html {
+        let used = |layer| {
+            let next = self.0.len();
+            html!("<use href='#figure-{}'/>", *self.0.entry(layer).or_insert(next))
+        };
+        let layers: Html = layers.map(used).into_iter().collect();
+        html!("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>{}</svg>", width, height, description, layers)
     }
 
     pub fn definitions(self) -> Html {

@@ -1,9 +1,10 @@
 //! Axes for the page's plots.
 
 use super::markup::{Html, html};
+use crate::cards::figure;
 
 const LEFT: f64 = 52.0;
-const RIGHT: f64 = 16.0;
+const RIGHT: f64 = 24.0;
 const TOP: f64 = 22.0;
 const BOTTOM: f64 = 38.0;
 
@@ -21,6 +22,29 @@ pub struct Plot {
 }
 
 impl Axis {
+    /// From 0, with a tick at each step.
+    pub fn even(title: String, most: f64, step: f64, unit: &str) -> Axis {
+        let ticks = (0..=(most / step) as u32).map(|index| f64::from(index) * step);
+        Axis {
+            title,
+            range: [0.0, most],
+            logarithmic: false,
+            ticks: ticks.map(|at| (at, format!("{}{unit}", figure(at)))).collect(),
+        }
+    }
+
+    /// Between two powers of ten, with a tick at each whole one.
+    pub fn powers(title: &str, low: f64, high: f64) -> Axis {
+        let label = |power: i32| match power {
+            ..-3 | 9.. => format!("1e{power}"),
+            6.. => format!("{}M", 10u32.pow(power as u32 - 6)),
+            3.. => format!("{}k", 10u32.pow(power as u32 - 3)),
+            _ => figure(10f64.powi(power)),
+        };
+        let ticks = (low.ceil() as i32..=high.floor() as i32).map(|power| (10f64.powi(power), label(power))).collect();
+        Axis { title: title.into(), range: [low, high].map(|power| 10f64.powf(power)), logarithmic: true, ticks }
+    }
+
     /// From 0 to 1. A value outside the range stands at its end.
     fn share(&self, value: f64) -> f64 {
         let [low, high, value] =
@@ -80,7 +104,7 @@ impl Plot {
         html!("<polyline class='{}' points='{}'/>", class, points)
     }
 
-    pub fn dot(&self, class: &'static str, (x, y): (f64, f64)) -> Html {
-        html!("<circle class='{}' cx='{}' cy='{}' r='4'/>", class, self.x(x), self.y(y))
+    pub fn dot(&self, class: &'static str, (x, y): (f64, f64), radius: f64) -> Html {
+        html!("<circle class='{}' cx='{}' cy='{}' r='{}'/>", class, self.x(x), self.y(y), radius)
     }
 }

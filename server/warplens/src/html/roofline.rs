@@ -1,18 +1,25 @@
 //! The roofline plot, with a point for each kernel at its predicted traffic and time.
 
+use std::ops::Range;
+
 use warplens_gpu::Gpu;
 
-use super::Kernel;
 use super::markup::{Html, html};
+use super::page::Kernel;
 use super::plot::{Axis, Plot};
 use crate::cards::occupancy::gpu_name;
 use crate::cards::{excerpt, figure};
 use crate::output::count;
 
-const SIZE: [f64; 2] = [960.0, 380.0];
+const SIZE: [f64; 2] = [960.0, 440.0];
 const LABEL_HEIGHT: f64 = 13.0;
 const LETTER_WIDTH: f64 = 6.8;
-const MOST_IN_A_STACK: u32 = 8;
+/// Kept free past a name's far end, so that it is not taken for another point's.
+const CLEARANCE: f64 = 16.0;
+const PILE_RADIUS: f64 = 8.0;
+
+/// Its columns and its rows.
+type Area = [Range<f64>; 2];
 
 struct Mark<'a> {
     kernel: &'a Kernel<'a>,
@@ -29,19 +36,19 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
     let peaks = used.filter(|precision| precision.is_float()).filter_map(|each| Some((each, gpu.peak(each)?)));
     let fastest = peaks.filter(|pair| pair.1 > peak).max_by(|a, b| a.1.total_cmp(&b.1));
     let plot = axes(&marks, fastest.map_or(peak, |pair| pair.1), bandwidth);
-    // The legend stands in the corner under the roof, where no kernel can be.
+    // The legend stands in the corner over the slope, where no kernel can be.
     let roof = |class, name: &str, peak: f64, row: f64| {
         let ([left, right], ridge) = (plot.x.range, peak / bandwidth);
         let line = plot.line(class, [(left, left * bandwidth), (ridge, peak), (right, peak)]);
-        let (x, y) = (plot.x(right) - 40.0, plot.y(plot.y.range[0]) - 18.0 * row);
+        let (x, y) = (plot.x(left) + 10.0, plot.y(plot.y.range[1]) + 16.0 * row);
         let label = format!("{name}: {} GFLOP/s, ridge at {}", figure(peak), figure(ridge));
         html!(
-            "{}<path class='{}' d='M{} {}h28'/><text class='end' x='{}' y='{}'>{}</text>",
+            "{}<path class='{}' d='M{} {}h28'/><text x='{}' y='{}'>{}</text>",
             line,
             class,
             x,
             y,
-            x - 8.0,
+            x + 34.0,
             y + 4.0,
             label
         )
@@ -53,14 +60,15 @@ pub(super) fn figure_for(gpu: &Gpu, kernels: &[Kernel]) -> Option<Html> {
         "<figure class='roofline'><h2>Roofline on {}</h2><div class='wide'>\
          <svg viewBox='0 0 {} {}' role='group' aria-label='Roofline'>{}{}{}{}{}</svg></div>\
          <figcaption>The slope is the memory's {} GB/s. Each kernel stands at its predicted DRAM traffic and rate. \
-         A hollow point lies beyond the axes, and is drawn at their edge.{}\
+         A number counts the kernels that share a point, which is named after the first in the list. \
+         A grey point lies beyond the axes, and is drawn at their edge.{}\
          </figcaption></figure>\n",
         gpu_name(gpu),
         SIZE[0],
         SIZE[1],
         plot.frame(),
-        gpu.fp64_gflops.map(|peak| roof("roof double", "FP64", peak, 1.0)),
-        roof("roof", "FP32", peak, 2.0),
+        gpu.fp64_gflops.map(|peak| roof("roof double", "FP64", peak, 2.0)),
+        roof("roof", "FP32", peak, 1.0),
         fastest.map(|(precision, peak)| roof("roof tensor", precision.name(), peak, 3.0)),
         draw(&marks, &plot),
         figure(bandwidth),
@@ -80,51 +88,59 @@ impl<'a> Mark<'a> {
 fn axes(marks: &[Mark], peak: f64, bandwidth: f64) -> Plot {
     let intensities = || marks.iter().map(|mark| mark.intensity);
     let left = (intensities().fold(0.2, f64::min) * 0.8).log10().floor().max(-3.0);
-    let right = (intensities().fold(5.0 * peak / bandwidth, f64::max) * 1.2).log10().ceil().clamp(left + 1.0, 5.0);
-    let tick = |power: i32| (10f64.powi(power), figure(10f64.powi(power)));
-    let axis = |title: &str, low: f64, high: f64| Axis {
-        title: title.into(),
-        range: [low, high].map(|power| 10f64.powf(power)),
-        logarithmic: true,
-        ticks: (low.ceil() as i32..=high.floor() as i32).map(tick).collect(),
-    };
-    let (bottom, top) = (
-        marks.iter().map(|mark| mark.gflops.log10()).fold(bandwidth.log10() + left, f64::min).floor().max(-1.0),
-        (peak * 2.5).log10(),
-    );
-    Plot { size: SIZE, x: axis("FLOP per byte", left, right), y: axis("GFLOP/s", bottom, top.max(bottom + 1.0)) }
+    let right = (intensities().fold(5.0 * peak / bandwidth, f64::max) * 1.2).log10().ceil().clamp(left + 1.0, 6.0);
+    let bottom =
+        marks.iter().map(|mark| (0.8 * mark.gflops).log10()).fold(bandwidth.log10() + left, f64::min).floor().max(-2.0);
+    let top = (peak * 2.5).log10().max(bottom + 1.0);
+    Plot { size: SIZE, x: Axis::powers("FLOP per byte", left, right), y: Axis::powers("GFLOP/s", bottom, top) }
 }
 
+/// Kernels whose points would overlap share one, which stands where the first of them does.
 fn draw(marks: &[Mark], plot: &Plot) -> Html {
-    let mut taken = Vec::new();
-    let one = |mark: &Mark| {
-        let within = |value: f64, axis: &Axis| value.clamp(axis.range[0], axis.range[1]);
-        let point = (within(mark.intensity, &plot.x), within(mark.gflops, &plot.y));
-        let name = format!("{} {}", mark.kernel.number, excerpt(mark.kernel.report.name, 22));
+    let mut piles: Vec<([f64; 2], Vec<&Mark>)> = Vec::new();
+    for mark in marks {
+        let [x, y] = [plot.x(mark.intensity), plot.y(mark.gflops)];
+        match piles.iter_mut().find(|(at, _)| (at[0] - x).hypot(at[1] - y) < 2.0 * PILE_RADIUS) {
+            Some((_, pile)) => pile.push(mark),
+            None => piles.push(([x, y], vec![mark])),
+        }
+    }
+    let radius = |pile: &[&Mark]| if pile.len() > 1 { PILE_RADIUS } else { 4.5 };
+    let around = |(at, pile): &([f64; 2], Vec<&Mark>)| at.map(|middle| middle - radius(pile)..middle + radius(pile));
+    let mut taken: Vec<Area> = piles.iter().map(around).collect();
+    let one = |([x, y], pile): &([f64; 2], Vec<&Mark>)| {
+        let (first, point) = (pile[0], (pile[0].intensity, pile[0].gflops));
+        let is_within = |value: f64, axis: &Axis| (axis.range[0]..=axis.range[1]).contains(&value);
+        let class = if is_within(point.0, &plot.x) && is_within(point.1, &plot.y) { "solid" } else { "beyond" };
+        let line = |mark: &&Mark| {
+            let name = excerpt(mark.kernel.report.instance, 60);
+            format!("{name}: {} FLOP/byte, about {} GFLOP/s", figure(mark.intensity), figure(mark.gflops))
+        };
+        // The list of kernels has the same links, so the keyboard passes these by.
         html!(
-            "<a href='#kernel-{}'><title>{}: {} FLOP/byte, about {} GFLOP/s</title>{}{}</a>",
-            mark.kernel.number,
-            mark.kernel.report.instance,
-            figure(mark.intensity),
-            figure(mark.gflops),
-            plot.dot(if point == (mark.intensity, mark.gflops) { "solid" } else { "hollow" }, point),
-            label(&name, [plot.x(point.0), plot.y(point.1)], &mut taken),
+            "<a href='#kernel-{}' tabindex='-1'><title>{}</title>{}{}{}</a>",
+            first.kernel.number,
+            pile.iter().map(line).collect::<Vec<_>>().join("\n"),
+            plot.dot(class, point, radius(pile)),
+            (pile.len() > 1).then(|| html!("<text class='many' x='{}' y='{}'>{}</text>", x, y + 3.5, pile.len())),
+            label(&excerpt(first.kernel.report.name, 26), [*x, *y], radius(pile), &mut taken),
         )
     };
-    marks.iter().map(one).collect()
+    piles.iter().map(one).collect()
 }
 
-/// Labels stack above a point, or under it near the top. `taken` has the ends and the height of those so far.
-fn label(name: &str, point: [f64; 2], taken: &mut Vec<[f64; 3]>) -> Option<Html> {
-    let width = LETTER_WIDTH * name.chars().count() as f64;
-    let x = (point[0] - 8.0).max(56.0 + width);
-    let (first, step) =
-        if point[1] < 110.0 { (point[1] + 48.0, LABEL_HEIGHT) } else { (point[1] - 12.0, -LABEL_HEIGHT) };
-    let is_free = |y: &f64| {
-        taken.iter().all(|&[left, right, at]| (at - y).abs() > LABEL_HEIGHT - 0.5 || x < left || right < x - width)
-    };
-    let y = (0..MOST_IN_A_STACK).map(|row| first + step * f64::from(row)).find(is_free)?;
-    taken.push([x - width, x, y]);
-    let leader = html!("<path class='leader' d='M{} {}L{} {}'/>", x + 2.0, y - 4.0, point[0], point[1]);
-    Some(html!("{}<text class='end name' x='{}' y='{}'>{}</text>", leader, x, y, name))
+/// A name stands right beside its point or nowhere, and clear of every other point and name.
+fn label(name: &str, [x, y]: [f64; 2], radius: f64, taken: &mut Vec<Area>) -> Option<Html> {
+    let (width, gap) = (LETTER_WIDTH * name.chars().count() as f64, radius + 3.0);
+    let rows = y - LABEL_HEIGHT / 2.0..y + LABEL_HEIGHT / 2.0;
+    let sides = [
+        ("name", x + gap, [x + gap..x + gap + width + CLEARANCE, rows.clone()]),
+        ("name end", x - gap, [x - gap - width - CLEARANCE..x - gap, rows]),
+    ];
+    let overlap = |a: &Area, b: &Area| a.iter().zip(b).all(|(a, b)| a.start < b.end && b.start < a.end);
+    let is_free =
+        |area: &Area| area[0].start > 40.0 && area[0].end < SIZE[0] && !taken.iter().any(|other| overlap(area, other));
+    let (class, x, area) = sides.into_iter().find(|side| is_free(&side.2))?;
+    taken.push(area);
+    Some(html!("<text class='{}' x='{}' y='{}'>{}</text>", class, x, y + 4.0, name))
 }

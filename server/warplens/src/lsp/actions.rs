@@ -1,15 +1,17 @@
-//! Code actions: a finding's fixes, ignoring it, and all safe fixes at once.
+//! Code actions: a finding's fixes, ignoring it, its rule's page, and all safe fixes at once.
 
 use std::sync::Arc;
 
+use serde_json::json;
 use tower_lsp::lsp_types::{
     self as lsp, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, WorkspaceEdit,
 };
+use warplens_base::Rule;
 use warplens_engine::vfs::{Site, Source};
 use warplens_engine::{Diagnostic, Edit, Fix, Offers, Selection};
 
-use super::diagnostics;
 use super::state::{Snapshot, State};
+use super::{commands, diagnostics};
 
 pub const FIX_ALL: &str = "source.fixAll.warplens";
 
@@ -25,12 +27,21 @@ pub fn list(state: &State, snapshot: &Snapshot, params: &CodeActionParams) -> Ve
         // By line, since Helix sends no diagnostics unless the cursor is on one.
         let (first, last) = (params.range.start.line, params.range.end.line);
         let last = if last > first && params.range.end.character == 0 { last - 1 } else { last };
-        let is_here = |finding: &Diagnostic| {
-            finding.site.line() - 1 <= last && first <= finding.site.source.line_of(finding.site.range.end)
+        let is_here = |site: &Site| {
+            site.is_in(snapshot.path()) && site.line() - 1 <= last && first <= site.source.line_of(site.range.end)
         };
-        let here: Vec<_> = current_offers(snapshot, is_here);
+        // A launch is pointed at by every finding of its kernel.
+        let points_here = |finding: &Diagnostic| {
+            let is_launch =
+                |site: &Site| finding.runs.iter().flat_map(|run| &run.launch).any(|own| own.site.key() == site.key());
+            finding.related.iter().any(|(site, _)| is_here(site) && !is_launch(site))
+        };
+        let mut here = current_offers(snapshot, |finding| is_here(&finding.site) || points_here(finding));
+        here.sort_by_key(|(finding, _)| !is_here(&finding.site));
         actions.extend(here.iter().flat_map(|(finding, offers)| fixes(state, finding, offers)));
+        here.retain(|(finding, _)| is_here(&finding.site));
         actions.extend(here.iter().filter_map(|(finding, _)| ignore(state, finding)));
+        actions.extend(here.iter().filter(|_| state.peer.shows_documents).map(|(finding, _)| explain(finding.rule)));
         actions.extend(here.iter().filter(|_| state.peer.disabled_actions).flat_map(|(_, offers)| refused(offers)));
     }
     // It builds every fix in the file, so it is worked out only when it is asked for by name.
@@ -84,6 +95,12 @@ fn fixes(state: &State, finding: &Diagnostic, offers: &Offers) -> Vec<CodeAction
 fn ignore(state: &State, finding: &Diagnostic) -> Option<CodeAction> {
     let title = format!("Ignore this {} finding", finding.rule.name());
     quick_fix(state, finding, title, &[finding.ignoring_edit()])
+}
+
+fn explain(rule: Rule) -> CodeAction {
+    let title = format!("Explain {}", rule.name());
+    let command = lsp::Command::new(title.clone(), commands::SHOW_RULE.into(), Some(vec![json!({"rule": rule})]));
+    CodeAction { title, kind: Some(CodeActionKind::QUICKFIX), command: Some(command), ..CodeAction::default() }
 }
 
 fn refused(offers: &Offers) -> impl Iterator<Item = CodeAction> {

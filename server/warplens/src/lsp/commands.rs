@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
+use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, ShowDocumentParams, Url};
 use warplens_engine::{Request, find_rule, manual};
 use warplens_gpu::Gpu;
 
-use super::hover;
 use super::state::{Snapshot, State};
+use super::{hover, rule_pages};
 use crate::commands::gpus;
 
-/// `{uri, kernel?}` gives `{html}`.
+/// `{uri, kernel?}` gives `{html, kernel}`: the whole document if it has no such kernel.
 const HTML_REPORT: &str = "warplens.htmlReport";
 /// `{uri, kernel}` shows the kernel's card as a message. Code lenses call it.
 pub const SHOW_KERNEL: &str = "warplens.showKernel";
@@ -19,8 +19,10 @@ pub const SHOW_KERNEL: &str = "warplens.showKernel";
 const LIST_GPUS: &str = "warplens.listGpus";
 /// `{rule}` gives `{markdown}`.
 const EXPLAIN: &str = "warplens.explain";
+/// `{rule}` asks the editor to open the rule's page. Code actions call it.
+pub const SHOW_RULE: &str = "warplens.showRule";
 
-pub const NAMES: [&str; 4] = [HTML_REPORT, SHOW_KERNEL, LIST_GPUS, EXPLAIN];
+pub const NAMES: [&str; 5] = [HTML_REPORT, SHOW_KERNEL, LIST_GPUS, EXPLAIN, SHOW_RULE];
 
 #[derive(Default, Deserialize)]
 pub struct Invocation {
@@ -45,14 +47,21 @@ impl Invocation {
 
     pub fn run(&self, state: &State, snapshot: Option<&Snapshot>) -> Result<Value> {
         let open = || snapshot.ok_or_else(|| Error::invalid_params("`uri` must name an open document"));
+        let rule = || find_rule(self.rule.as_deref().unwrap_or_default()).map_err(Error::invalid_params);
         match self.name.as_str() {
             HTML_REPORT => {
-                let (snapshot, kernel) = (open()?, self.kernel.as_deref());
+                let snapshot = open()?;
+                let kernel = self
+                    .kernel
+                    .as_deref()
+                    .filter(|name| snapshot.analysis.runs.iter().any(|run| *run.kernel.name == **name));
                 let paths = [snapshot.path().to_owned()];
                 let narrowed = kernel.map(|_| {
                     snapshot.engine.fork().analyze(&Request { kernel, is_interactive: true, ..Request::new(&paths) })
                 });
-                Ok(json!({"html": crate::html::render(narrowed.as_ref().unwrap_or(&snapshot.analysis))}))
+                Ok(
+                    json!({"html": crate::html::render(narrowed.as_ref().unwrap_or(&snapshot.analysis)), "kernel": kernel}),
+                )
             }
             SHOW_KERNEL => {
                 let card = hover::kernel_card(open()?, |run| Some(&*run.kernel.name) == self.kernel.as_deref());
@@ -69,9 +78,20 @@ impl Invocation {
                     json!({"current": config.as_ref().map_or(Gpu::DEFAULT, |config| &config.gpu.id), "gpus": gpus::listed(own)}),
                 )
             }
-            EXPLAIN => {
-                let rule = find_rule(self.rule.as_deref().unwrap_or_default()).map_err(Error::invalid_params)?;
-                Ok(json!({"markdown": manual::page(rule)}))
+            EXPLAIN => Ok(json!({"markdown": manual::page(rule()?)})),
+            SHOW_RULE => {
+                let (client, rule) = (state.client.clone(), rule()?);
+                // Not awaited: some editors answer only once this command has.
+                match rule_pages::link(rule).map(|uri| ShowDocumentParams {
+                    uri,
+                    external: None,
+                    take_focus: Some(true),
+                    selection: None,
+                }) {
+                    Some(page) => drop(state.runtime.spawn(async move { client.show_document(page).await })),
+                    None => state.runtime.block_on(client.show_message(MessageType::INFO, manual::page(rule))),
+                }
+                Ok(Value::Null)
             }
             other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
         }

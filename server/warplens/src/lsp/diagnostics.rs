@@ -2,38 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::json;
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Url};
-use warplens_base::{Rule, Severity};
-use warplens_engine::vfs::{self, Site};
-use warplens_engine::{Diagnostic, Error, Run, is_settings_file, manual, skipped_in};
+use warplens_base::Severity;
+use warplens_engine::vfs::Site;
+use warplens_engine::{Diagnostic, Error, Run, is_settings_file, skipped_in};
 
+use super::rule_pages;
 use super::state::{Snapshot, State};
 use crate::output::{self, count};
-
-/// Each rule's page, in the user's cache folder, so that a link works offline and matches this version.
-static RULE_PAGES: LazyLock<HashMap<Rule, Url>> = LazyLock::new(|| {
-    let page = |rule: Rule| {
-        let folder = cache_folder()?.join(concat!("warplens/", env!("CARGO_PKG_VERSION")));
-        let (path, page) = (folder.join(format!("{}.md", rule.name())), manual::page(rule));
-        let is_earlier_page = |known: &str| known.is_empty() || known.lines().next() == page.lines().next();
-        match vfs::read(&path) {
-            Ok(known) if known == page => {}
-            Ok(known) if is_earlier_page(&known) => std::fs::write(&path, page).ok()?,
-            _ if path.exists() => return None,
-            _ => std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, page)).ok()?,
-        }
-        Some((rule, Url::from_file_path(path).ok()?))
-    };
-    Rule::ALL.iter().copied().filter_map(page).collect()
-});
-
-fn cache_folder() -> Option<PathBuf> {
-    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    named.chain(std::env::home_dir().map(|home| home.join(".cache"))).find(|folder| folder.is_absolute())
-}
 
 pub fn convert(state: &State, finding: &Diagnostic) -> lsp::Diagnostic {
     let peer = &state.peer;
@@ -43,10 +23,10 @@ pub fn convert(state: &State, finding: &Diagnostic) -> lsp::Diagnostic {
         Severity::Hint => DiagnosticSeverity::HINT,
     };
     let related = |(site, message): &(Site, String)| related(state, site, message);
-    let link = peer.rule_links.then(|| RULE_PAGES.get(&finding.rule)).flatten();
+    let link = peer.rule_links.then(|| rule_pages::link(finding.rule)).flatten();
     lsp::Diagnostic {
         code: Some(lsp::NumberOrString::String(finding.rule.name().into())),
-        code_description: link.map(|page| lsp::CodeDescription { href: page.clone() }),
+        code_description: link.map(|href| lsp::CodeDescription { href }),
         related_information: peer.related_information.then(|| finding.related.iter().filter_map(related).collect()),
         ..plain(peer.range(&finding.site), severity, finding.full_message())
     }
@@ -104,12 +84,18 @@ impl Publisher {
         self.publish_mistakes();
         // After an edit the editor asks again by itself.
         let is_unedited = earlier.is_some_and(|earlier| Arc::ptr_eq(earlier.source(), snapshot.source()));
-        if is_unedited
-            && earlier.is_some_and(|earlier| {
-                earlier.settings != snapshot.settings || !earlier.analysis.has_same_runs(&snapshot.analysis)
-            })
-        {
+        let has_changed = |earlier: &Snapshot| {
+            let config = |snapshot: &Snapshot| snapshot.file().map(|file| Arc::as_ptr(&file.config));
+            earlier.settings != snapshot.settings
+                || config(earlier) != config(snapshot)
+                || !earlier.analysis.has_same_runs(&snapshot.analysis)
+        };
+        if is_unedited && earlier.is_some_and(has_changed) {
             self.refresh_marks();
+            if self.state.peer.follows_figures {
+                let message = json!({"jsonrpc": "2.0", "method": "warplens/figuresChanged", "params": {"uri": uri}});
+                self.state.output.send(message.to_string().as_bytes());
+            }
         }
     }
 

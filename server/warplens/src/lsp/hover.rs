@@ -8,6 +8,7 @@ use warplens_engine::{Run, RunGroup};
 
 use super::peer::Peer;
 use super::state::Snapshot;
+use crate::cards::access::LANE_RULES;
 use crate::cards::{self, Card, Detail};
 
 /// How long a card waits for the fixes of its finding. An unoptimised build is that much slower.
@@ -23,13 +24,18 @@ pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position, with_fixes: bool
         })
     };
     let kernel = kernel_card(snapshot, |run| is_here(&run.name) || is_launched_here(run));
-    let mut card = kernel.or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset));
+    let is_reported = |site: &Site| {
+        snapshot
+            .shown()
+            .any(|finding| LANE_RULES.iter().any(|pair| pair.0 == finding.rule) && finding.site.key() == site.key())
+    };
+    let mut card = kernel.or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset, is_reported));
     for (finding, offers) in snapshot.offers(|finding| with_fixes && is_here(&finding.site)) {
         if offers.fixes.is_empty() && offers.refusals.is_empty() {
             continue;
         }
         let card = card.get_or_insert_with(|| Card::new(finding.site.text(), finding.rule.name()));
-        card.rows("quick fix", offers.fixes.iter().map(|fix| fix.title.clone()));
+        card.lead_with("quick fix", offers.fixes.iter().map(|fix| fix.title.clone()));
         let refusals = offers.refusals.iter().filter(|_| offers.fixes.is_empty());
         card.rows("no fix", refusals.map(|refusal| format!("{}: {}", refusal.id, refusal.reason)));
     }

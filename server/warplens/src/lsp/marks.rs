@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use tower_lsp::lsp_types::{self as lsp, CodeLens, DocumentSymbolResponse, InlayHint, SymbolKind, Url};
+use warplens_base::Rule;
 use warplens_engine::{Run, RunGroup, skipped_in};
 use warplens_warp::Space;
 
@@ -13,7 +14,7 @@ use super::{commands, hover};
 use crate::cards::{access, amount, excerpt, figure, kernel};
 use crate::output::count;
 
-/// The cost of each wasteful access, where it is worst.
+/// The cost of each wasteful access, where it is worst, unless its rule is ignored there or off.
 pub fn hints(peer: &Peer, snapshot: &Snapshot, range: lsp::Range) -> Vec<InlayHint> {
     let visible = peer.offsets(snapshot.source(), range);
     let mut worst: BTreeMap<usize, (f64, InlayHint)> = BTreeMap::new();
@@ -22,7 +23,14 @@ pub fn hints(peer: &Peer, snapshot: &Snapshot, range: lsp::Range) -> Vec<InlayHi
             let (Some(site), Ok(cost)) = (run.locate(access.span), &access.cost) else { continue };
             let ratio = cost.per_request / cost.ideal;
             let is_visible = site.is_in(snapshot.path()) && (visible.start..=visible.end).contains(&site.range.end);
-            if is_visible && worst.get(&site.range.end).is_none_or(|(known, _)| *known < ratio) {
+            let is_silenced = |&(rule, space): &(Rule, Space)| {
+                space == access.space
+                    && (run.ignores(rule, &site) || run.config.severity(rule, rule.severity()).is_none())
+            };
+            if is_visible
+                && !access::LANE_RULES.iter().any(is_silenced)
+                && worst.get(&site.range.end).is_none_or(|(known, _)| *known < ratio)
+            {
                 let label = format!(
                     "{}, ideal {}",
                     amount(cost.per_request, access::unit(access.space, run.gpu())),

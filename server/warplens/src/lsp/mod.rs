@@ -18,6 +18,7 @@ mod hover;
 mod marks;
 mod params;
 mod peer;
+mod rule_pages;
 mod server;
 mod settings;
 mod state;

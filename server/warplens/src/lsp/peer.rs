@@ -18,6 +18,9 @@ pub struct Peer {
     pub watches_files: bool,
     pub refreshes_lenses: bool,
     pub refreshes_hints: bool,
+    pub shows_documents: bool,
+    /// It wants `warplens/figuresChanged`.
+    pub follows_figures: bool,
 }
 
 impl Peer {
@@ -47,6 +50,8 @@ impl Peer {
             watches_files: has("/workspace/didChangeWatchedFiles/dynamicRegistration"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
+            shows_documents: has("/window/showDocument/support"),
+            follows_figures: has("/experimental/warplensFiguresChanged"),
         }
     }
 

@@ -11,7 +11,8 @@ use super::{count, printable};
 const MOST_REASONS: usize = 4;
 const MOST_PLACES: usize = 2;
 
-pub fn render(analysis: &Analysis) -> String {
+/// `notes_shown` of its notices stand above.
+pub fn render(analysis: &Analysis, notes_shown: usize) -> String {
     let gaps = analysis.gaps();
     let of_kind = |wanted: fn(GapKind) -> bool| gaps.iter().filter(|gap| wanted(gap.kind)).collect::<Vec<_>>();
     let mut text = String::new();
@@ -42,7 +43,8 @@ pub fn render(analysis: &Analysis) -> String {
         );
     }
     if let notes @ 1.. = analysis.notices().count() {
-        text += &format!("See {} above for what else was left out or assumed.\n", count(notes, "note"));
+        let place = if notes == notes_shown { "above" } else { "in `warplens report`" };
+        text += &format!("See {} {place} for what else was left out or assumed.\n", count(notes, "note"));
     }
     text
 }
@@ -61,6 +63,11 @@ pub fn kernels<'a>(runs: impl Iterator<Item = &'a Run>) -> usize {
 /// "src/k.cu:12".
 pub fn place(site: &Site) -> String {
     format!("{}:{}", printable(&paths::display(site.path())), site.line())
+}
+
+/// "k.cu:12".
+pub fn file_and_line(site: &Site) -> String {
+    format!("{}:{}", site.path().file_name().unwrap_or_default().display(), site.line())
 }
 
 /// The places in the source that reach global, shared or constant memory.

@@ -2,6 +2,7 @@
 
 pub mod gaps;
 pub mod github;
+pub mod listing;
 pub mod patch;
 pub mod progress;
 pub mod sarif;
@@ -68,7 +69,14 @@ pub fn remark(line: &str) {
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     let ending = if noun.ends_with(['s', 'x']) || noun.ends_with("ch") { "es" } else { "s" };
-    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { ending })
+}
+
+/// With commas between the thousands, from six digits on.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(if digits.len() > 5 { "," } else { "" })
 }
 
 /// Columns of text, then columns of figures from `figures_from` on.

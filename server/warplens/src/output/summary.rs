@@ -1,4 +1,4 @@
-//! The end of `check`'s text: each kernel's costliest findings, and what was not analysed.
+//! The end of `check`'s text: what to change first, and what was not analysed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -6,14 +6,14 @@ use std::fmt::Write;
 use warplens_base::Severity;
 use warplens_engine::{Analysis, Diagnostic, fixes_for};
 
+use super::listing::Listing;
 use super::{BOLD, count, gaps, printable, table};
 use crate::cards;
 
-const MOST_KERNELS: usize = 20;
-const MOST_FINDINGS: usize = 3;
+const MOST_ROWS: usize = 20;
 
-pub fn render(analysis: &Analysis, accepted: usize, with_fixes: bool) -> String {
-    let mut text = by_kernel(analysis) + &totals(analysis, accepted) + &gaps::render(analysis);
+pub fn render(analysis: &Analysis, listing: &Listing, totals: &str, with_fixes: bool) -> String {
+    let mut text = costliest(listing) + totals + &rest(&listing.rest) + &gaps::render(analysis, listing.notices.len());
     let fixable = analysis.findings().filter(|finding| !fixes_for(finding.rule).is_empty()).count();
     if fixable > 0 && !with_fixes {
         writeln!(
@@ -27,45 +27,38 @@ pub fn render(analysis: &Analysis, accepted: usize, with_fixes: bool) -> String 
 }
 
 /// Worth a table only once there are several findings to put in order.
-fn by_kernel(analysis: &Analysis) -> String {
-    let mut kernels: BTreeMap<_, Vec<&Diagnostic>> = BTreeMap::new();
-    for finding in analysis.findings() {
-        if let Some(run) = finding.runs.first() {
-            kernels.entry((run.name.key(), &run.kernel.instance)).or_default().push(finding);
-        }
-    }
-    let mut kernels: Vec<_> = kernels.into_values().collect();
-    if kernels.iter().map(Vec::len).sum::<usize>() < 3 {
+fn costliest(listing: &Listing) -> String {
+    let mut findings = listing.findings.clone();
+    if findings.len() < 3 {
         return String::new();
     }
-    kernels.iter_mut().for_each(|findings| findings.sort_by(|a, b| a.costliest_first(b)));
-    kernels.sort_by(|a, b| a[0].costliest_first(b[0]));
-    let rows: Vec<_> = kernels.iter().take(MOST_KERNELS).flat_map(|findings| rows(findings)).collect();
-    let more = kernels.len().checked_sub(MOST_KERNELS).filter(|&more| more > 0);
-    let more = more.map(|more| format!("and {} with lesser findings\n", count(more, "kernel"))).unwrap_or_default();
-    table(&["kernel", "costliest first", "at", "impact"], &rows, usize::MAX) + &more + "\n"
-}
-
-fn rows(findings: &[&Diagnostic]) -> Vec<Vec<String>> {
-    let row = |(index, finding): (usize, &&Diagnostic)| {
-        let kernel = finding.instance().filter(|_| index == 0).unwrap_or_default();
-        let place =
-            format!("{}:{}", finding.site.path().file_name().unwrap_or_default().display(), finding.site.line());
-        vec![cards::excerpt(kernel, 48), finding.rule.name().to_owned(), place, cards::excerpt(&finding.impact, 40)]
+    findings.sort_by(|a, b| a.costliest_first(b));
+    let row = |finding: &&Diagnostic| {
+        let place = gaps::file_and_line(&finding.site);
+        let rule = format!("{}[{}]", finding.severity.name(), finding.rule.name());
+        let kernel = cards::excerpt(finding.instance().unwrap_or_default(), 40);
+        vec![rule, kernel, place, cards::time::saving(finding).unwrap_or_default()]
     };
-    let mut rows: Vec<_> = findings.iter().take(MOST_FINDINGS).enumerate().map(row).collect();
-    if findings.len() > MOST_FINDINGS {
-        rows.push(vec![
-            String::new(),
-            format!("and {} more", findings.len() - MOST_FINDINGS),
-            String::new(),
-            String::new(),
-        ]);
-    }
-    rows
+    let rows: Vec<_> = findings.iter().take(MOST_ROWS).map(row).collect();
+    table(&["change first", "kernel", "at", "saves about"], &rows, 3) + "\n"
 }
 
-fn totals(analysis: &Analysis, accepted: usize) -> String {
+/// The findings that are not shown, counted by rule.
+fn rest(findings: &[&Diagnostic]) -> String {
+    let line = |same: &[&Diagnostic]| {
+        let mut tallies = BTreeMap::new();
+        same.iter().for_each(|finding| *tallies.entry(finding.rule.name()).or_insert(0) += 1);
+        let mut tallies = Vec::from_iter(tallies);
+        tallies.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
+        let tallies: Vec<_> = tallies.iter().map(|(rule, number)| format!("{number} {rule}")).collect();
+        let text = format!("Not shown: {}: {}.", count(same.len(), same[0].severity.name()), tallies.join(", "));
+        cards::wrap(&text, 100).join("\n  ") + "\n"
+    };
+    let lines: String = findings.chunk_by(|a, b| a.severity == b.severity).map(line).collect();
+    if lines.is_empty() { lines } else { lines + "`--top N`, `--rule RULE` and `--format concise` show them.\n" }
+}
+
+pub fn totals(analysis: &Analysis, accepted: usize) -> String {
     let tally = |severity: Severity| {
         let number = analysis.findings().filter(|finding| finding.severity == severity).count();
         (number > 0).then(|| count(number, severity.name()))

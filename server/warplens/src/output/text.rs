@@ -3,18 +3,30 @@
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use warplens_base::Severity;
 use warplens_engine::vfs::{Columns, Site};
-use warplens_engine::{Analysis, Diagnostic, Notice, paths};
+use warplens_engine::{Diagnostic, Notice, paths};
 
-use super::printable;
+use super::listing::Listing;
+use super::{gaps, printable};
 
 /// A longer line is generated code, and is not quoted.
 const LONGEST_LINE: usize = 2000;
 
-pub fn render(analysis: &Analysis) -> String {
+pub fn render(listing: &Listing) -> String {
     let renderer = Renderer::styled();
-    let groups =
-        analysis.files.iter().flat_map(|file| file.findings.iter().map(finding).chain(file.notices.iter().map(notice)));
+    let groups = listing.findings.iter().copied().map(finding).chain(listing.notices.iter().copied().map(notice));
     groups.map(|group| renderer.render(&[group]) + "\n\n").collect()
+}
+
+/// `path:line:column: severity[rule]: message`, as editors' error lists read it.
+pub fn concise(listing: &Listing) -> String {
+    let line = |finding: &&Diagnostic| {
+        let (place, column) = (gaps::place(&finding.site), finding.site.start(Columns::Characters).column + 1);
+        let impact = if finding.impact.is_empty() { String::new() } else { format!(" ({})", finding.impact) };
+        let fixes: String = finding.offers.fixes.iter().map(|fix| format!(" [--fix {}]", fix.id)).collect();
+        let (severity, rule) = (finding.severity.name(), finding.rule.name());
+        printable(&format!("{place}:{column}: {severity}[{rule}]: {}{impact}{fixes}", finding.message)) + "\n"
+    };
+    listing.findings.iter().map(line).collect()
 }
 
 fn finding(finding: &Diagnostic) -> Group<'_> {
