@@ -54,7 +54,7 @@ fn diff_fails_only_when_something_got_worse() {
     let worse = project.run(&["diff", "old.json", "new.json"]);
     assert!(worse.status == 1 && worse.stdout.contains("shared load of `tile`: 1 -> 32"), "{worse:?}");
     assert_eq!(project.run(&["diff", "new.json", "new.json"]).status, 0);
-    project.write("renamed.json", project.read("new.json").replace("flip", "flop"));
+    project.write("renamed.json", project.read("new.json").replace("flip", "flop").replace("new/", "old/"));
     assert!(project.run(&["diff", "old.json", "renamed.json"]).stdout.contains("Compared 1 kernel: 1 got worse"));
     assert_eq!(project.run(&["diff", "old.json", "new/a.cu"]).status, 2);
 }

@@ -144,12 +144,13 @@ fn the_ignore_action_suits_the_string_or_macro_that_it_stands_in() {
     let (head, store) = ("__global__ void k(float* a) {", "a[threadIdx.x * 32]");
     let ignore = "warplens: ignore[uncoalesced-access]";
     let (inline, above) = (format!("{store} /* {ignore} */ = 0;"), format!("// {ignore}\n{store}"));
+    let on_first_line = inline.replace("ignore", "ignore-line");
     let cases = [
         ("a.py", format!("RawKernel('''{head}\n{store} = 0;\n}}''', 'k')"), &above),
         ("a.py", format!("RawKernel('{head}\\\n{store} = 0;\\\n}}', 'k')"), &inline),
         ("a.py", format!("RawKernel(r'{head}\\\n{store} = 0; }}', 'k')"), &inline),
         ("a.py", format!("code = '{head}' \\\n  '{store} = 0; }}'\nRawKernel(code, 'k')"), &inline),
-        ("a.py", format!("RawKernel('{head}\\n{store} = 0; }}', 'k')"), &inline),
+        ("a.py", format!("RawKernel('{head}\\n{store} = 0; }}', 'k')"), &on_first_line),
         ("a.cu", format!("{head} \\\n{store} = 0; }}"), &inline),
     ];
     for (name, text, expected) in cases {

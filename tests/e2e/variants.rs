@@ -84,7 +84,9 @@ fn each_entry_lists_a_finding_with_its_own_figures() {
     assert_eq!(project.run(&["report", "--html", "page.html"]).status, 0);
     let (cards, page) = (project.run(&["report"]).stdout, project.read("page.html"));
     let cards: Vec<_> = cards.split("\n\n").collect();
-    let sections: Vec<_> = page.split("<section class='kernel'").skip(1).collect();
+    let mut sections: Vec<_> = page.split("<section class='kernel'").skip(1).collect();
+    let instances = ["spread&lt;4&gt;", "spread&lt;8&gt;", "other"];
+    sections.sort_by_key(|section| instances.iter().position(|name| section[..60].contains(name)));
     for (index, sectors) in [16, 32, 24].into_iter().enumerate() {
         for shown in [cards[index], sections[index].split("</section>").next().unwrap()] {
             let finding = shown.split("[uncoalesced-access]").nth(1).unwrap();

@@ -122,10 +122,8 @@ fn an_if_that_changes_nothing_for_the_fix_leaves_it_safe() {
 fn a_default_that_the_fix_depends_on_is_assumed() {
     let default = |name: &str, value: u32| format!("#ifndef {name}\n#define {name} {value}\n#endif\n");
     assert_left(fix(&format!("{}{PRODUCT}", default("SIDE", 16)), &[]), "assumes no build gives `SIDE` another value");
-    for head in [
-        &*either("ifdef GIVEN", "#define SIDE GIVEN", "#define SIDE 16"),
-        "#ifndef SIDE\nconst int SIDE = 16;\n#endif\n",
-    ] {
+    let given = either("ifdef GIVEN", "#define SIDE (16 * GIVEN)", "#define SIDE 16");
+    for head in [&*given, "#ifndef SIDE\nconst int SIDE = 16;\n#endif\n"] {
         assert_left(fix(&format!("{head}{PRODUCT}"), &[]), "assumes no build gives");
     }
     assert_left(fix(&format!("{}{PRODUCT}", default("SIDE", 32)), &["-D", "SIDE=16"]), "in a build with `-USIDE`");
@@ -146,7 +144,7 @@ fn a_type_a_helper_or_a_block_may_differ_in_another_build() {
             "__device__ int at(int row, int c, int cols) { return c * cols + threadIdx.x; }",
             "reads the thread's index",
         ),
-        (2, "__device__ int at(int row, int c, int cols) { return c * 4096 + row; }", "would grow"),
+        (2, "__device__ int at(int row, int c, int cols) { return c * 4096 + row; }", "as long"),
     ] {
         let mut head = FOR_SUMS.map(String::from);
         head[at] = either("ifdef OTHER", other, &head[at]);

@@ -108,7 +108,7 @@ __global__ void powers(float* a, int log_width, int log_step) {
 // Four lanes share each 16-byte record, and a short loop takes the bytes of each lane's quarter.
 __global__ void quarters(const unsigned char* in, int* out) {
   int sum = 0, record = threadIdx.x % 8, quarter = threadIdx.x / 8;
-  for (int k = 0; k < 4; ++k) sum += in[blockIdx.x * 128 + 16 * record + 4 * quarter + k];  //! hint: uncoalesced-access
+  for (int k = 0; k < 4; ++k) sum += in[blockIdx.x * 128 + 16 * record + 4 * quarter + k];  //! hint: vectorizable-access
   out[blockIdx.x * 32 + threadIdx.x] = sum;
 }
 

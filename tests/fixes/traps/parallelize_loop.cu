@@ -541,7 +541,7 @@ void run_block_in_dim3(int m, int n, int k) {
   block_in_dim3<<<grid, block>>>(IN(int, m * k), IN(int, m * k), m, k);
 }
 
-// refused: would grow
+// refused: as long
 __global__ void one_launch_is_dearer(const int* a, int* out, int rows, int cols) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= rows) return;

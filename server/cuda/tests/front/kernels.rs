@@ -213,7 +213,7 @@ fn libraries_and_assembly_are_opaque_and_counted() {
     );
     assert_eq!(opaque(product, &["FragmentStore("]), 0);
     let private = "float x; asm(\"ex2.approx.f32 %0, %1;\" : \"=f\"(x) : \"f\"(*a)); curandState s; *a = curand_uniform(&s) + clock();";
-    assert_eq!(opaque(private, &["Math(Heavy(\"ex2\"))"]), 0);
+    assert_eq!(opaque(private, &["Math(Approximate(\"ex2\"))"]), 0);
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn describe(macros: &Macros) -> String {
 /// Values that stand for all those that a build could give in place of a default, and whether each is an odd one.
 fn other_values(default: Option<&str>) -> Vec<(String, bool)> {
     let Some(default) = default else {
-        return [8, 32, 31, 512].map(|value| (value.to_string(), value % 2 == 1)).into();
+        return [2, 8, 32, 31, 512].map(|value| (value.to_string(), value % 2 == 1)).into();
     };
     let last = default.rsplit(' ').next().unwrap_or_default();
     let types: &[&str] = match last {

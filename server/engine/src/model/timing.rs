@@ -64,7 +64,7 @@ impl Run {
         sizes.chain(trips).chain(block).collect()
     }
 
-    /// How many times as long as `before` it runs: for each element, if the two assume different sizes.
+    /// How many times as long as `before` it runs: for each FLOP, or else each element, if the two assume different sizes.
     pub fn slowdown_from(&self, before: &Run) -> Option<f64> {
         let [old, new] = [before, self].map(|run| &run.facts().workload);
         // A size of millions, assumed for a grid that leaves multiprocessors empty, says nothing of how long it waits.
@@ -84,6 +84,7 @@ impl Run {
         let ratio = length(self.time()?) / length(before.time()?);
         let is_alike =
             (0.5..2.0).contains(&(new.elements / old.elements)) || old.is_fully_known() && new.is_fully_known();
-        Some(if is_alike { ratio } else { ratio * old.elements / new.elements })
+        let by_flops = Some(old.operations.flops() / new.operations.flops()).filter(|scale| scale.is_normal());
+        Some(if is_alike { ratio } else { ratio * by_flops.unwrap_or(old.elements / new.elements) })
     }
 }

@@ -104,6 +104,7 @@ fn by_cause(mut placed: Vec<(Option<u32>, Diagnostic)>) -> Vec<Diagnostic> {
     let line = |(cause, own): &(Option<u32>, Diagnostic)| {
         (cause.is_none() && own.saves.is_some()).then(|| (own.rule, own.site.source.path.clone(), own.site.line()))
     };
+    found.sort_by_key(|(_, finding)| finding.rule);
     found.dedup_by(|later, first| {
         let is_same = later.1.rule == first.1.rule && line(later).is_some_and(|own| Some(own) == line(first));
         if is_same && later.1.weight > first.1.weight {

@@ -32,7 +32,13 @@ struct Side {
 pub(super) fn assume(eval: &mut Evaluator, unit_strides: &[Sym]) -> Assumed {
     let (grid, mut symbols) = (eval.trace.grid, eval.values.sizes.used().to_vec());
     let conditions = block_conditions(eval.trace);
-    let sides = Axis::ALL.map(|axis| side(eval.trace, axis, &conditions));
+    let mut sides = Axis::ALL.map(|axis| side(eval.trace, axis, &conditions));
+    // One value may give two sides, as in `dim3(n, n)`.
+    for (axis, other) in [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)] {
+        if grid[axis] == grid[other] && sides[other].is_used && !sides[axis].is_used {
+            (sides[axis].is_used, sides[axis].bound) = (true, sides[other].bound);
+        }
+    }
     let arena = &mut eval.trace.arena;
     let mut wide = Vec::new();
     for &gap in &conditions {
