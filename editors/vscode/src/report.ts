@@ -20,7 +20,11 @@ export class ReportPanel {
 
   constructor(private readonly server: Server) {
     const events: vscode.Event<unknown>[] = [vscode.workspace.onDidSaveTextDocument, server.onDidChangeFigures];
-    this.listeners = events.map((event) => event(() => this.refresh()));
+    this.listeners = [
+      ...events.map((event) => event(() => this.refresh())),
+      // A change that leaves the document saved came from the disk.
+      vscode.workspace.onDidChangeTextDocument(({ document }) => !document.isDirty && holdsGpuCode(document) && this.refresh()),
+    ];
   }
 
   async showFile(uri = vscode.window.activeTextEditor?.document.uri): Promise<void> {

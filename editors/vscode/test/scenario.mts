@@ -89,8 +89,6 @@ async function opensTheReport(): Promise<void> {
 
   const text = readFileSync("matmul.cu", "utf8");
   write("matmul.cu", text.replaceAll("matmul", "product"));
-  await code.shown(".view-line", "product").first().waitFor();
-  await code.command("File: Save");
   await heading.filter({ hasText: "product" }).waitFor();
   write("matmul.cu", text);
 }

@@ -172,7 +172,8 @@ fn slowdowns(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<Option<f6
         let factor = |other: &(_, Arc<Run>)| other.1.slowdown_from(run);
         let same_launch = || new.iter().filter(|other| other.0 == *key);
         let is_guess = |run: &Run| run.facts().block.is_guess();
-        let same_sizes = same_launch().filter(|other| other.1.shape.arguments == run.shape.arguments && is_guess(&other.1) == is_guess(run));
+        let same_sizes = same_launch()
+            .filter(|other| other.1.shape.arguments == run.shape.arguments && is_guess(&other.1) == is_guess(run));
         let in_place = new.get(at).filter(|other| old.len() == new.len() && other.0 == *key).and_then(factor);
         let dearest = in_place.or_else(|| same_sizes.filter_map(factor).reduce(f64::max));
         dearest.or_else(|| same_launch().filter_map(factor).reduce(f64::max))

@@ -14,6 +14,18 @@ pub fn lines(measured: &Profiled, report: &KernelReport) -> Vec<String> {
         Some(predicted) => format!("{measured} (predicted: {predicted})"),
         None => measured,
     };
+    let threads = launch
+        .grid
+        .zip(launch.block)
+        .map(|(grid, block)| grid.into_iter().chain(block).map(f64::from).product::<f64>());
+    let scale = threads.map_or(1.0, |threads| threads / report.run.facts().workload.threads.max(1.0));
+    let caveat = match (scale == 1.0, time.is_some_and(|time| !time.assumes.is_empty())) {
+        (true, false) => None,
+        (true, true) => Some("the predicted time and traffic are for assumed sizes"),
+        (false, _) => {
+            Some("the predicted time and traffic are scaled to that grid, as if each thread's work stayed the same")
+        }
+    };
     let times = |ratio: f64| format!("{}x", figure(ratio));
     let over_ideal = |ratio: Option<f64>, unit: &str, space| {
         Some(beside(format!("{} the ideal {unit}s", times(ratio?)), over_ideal(report, space).map(times)))
@@ -40,10 +52,13 @@ pub fn lines(measured: &Profiled, report: &KernelReport) -> Vec<String> {
         launch.device.as_ref().map(|device| format!("on {device}")),
     ];
     let lines = [
-        Some(beside(duration(launch.microseconds), time.map(|time| duration(time.microseconds)))),
-        launch
-            .dram_bytes
-            .map(|bytes| beside(format!("{} of DRAM traffic", size(bytes)), time.map(|time| size(time.dram_bytes)))),
+        Some(beside(
+            duration(launch.microseconds),
+            time.map(|time| duration(time.time.microseconds() + (scale - 1.0) * time.time.running)),
+        )),
+        launch.dram_bytes.map(|bytes| {
+            beside(format!("{} of DRAM traffic", size(bytes)), time.map(|time| size(scale * time.dram_bytes)))
+        }),
         over_ideal(launch.sectors_over_ideal, words.sector, Space::Global),
         over_ideal(launch.wavefronts_over_ideal, words.pass, Space::Shared),
         launch
@@ -51,8 +66,7 @@ pub fn lines(measured: &Profiled, report: &KernelReport) -> Vec<String> {
             .map(|registers| beside(count(registers, words.register), Some(report.registers.count.to_string()))),
         occupancy,
         Some(circumstances.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-        time.filter(|time| !time.assumes.is_empty())
-            .map(|_| "the predicted time and traffic are for assumed sizes, which may not be these".into()),
+        caveat.map(str::to_owned),
         measured.ambiguous.then(|| "another kernel here has the same name, and these may be its figures".into()),
     ];
     lines.into_iter().flatten().collect()

@@ -217,7 +217,11 @@ fn card(prediction: &Prediction) -> String {
     let grid = dimensions(prediction.grid.map(|side| side.try_into().unwrap_or(u32::MAX)));
     card.row(
         "launch",
-        format!("a grid of {grid}, with {} threads in each block, at {} MHz", dimensions(prediction.block), prediction.time.clock_mhz),
+        format!(
+            "a grid of {grid}, with {} threads in each block, at {} MHz",
+            dimensions(prediction.block),
+            prediction.time.clock_mhz
+        ),
     );
     card.terminal()
 }

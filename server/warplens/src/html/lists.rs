@@ -21,7 +21,7 @@ pub fn findings(page: &Page) -> Html {
         let kernel = page.kernel_of(finding).map(Kernel::link);
         html!(
             "<tr id='finding-{}' class='{}' data-severity='{}' data-rule='{}' data-path='{}'>{}\
-             <td class='what' data-order='{}'><b>{}[{}]</b> {}<td class='where'>{}<span class='links'>{}{}</span>{}\n",
+             <td class='what' data-order='{}'><b>{}[{}]</b> {}<td class='where'>{}<span class='links'>{}{}</span>{}</tr>\n",
             rank,
             severity,
             severity,
