@@ -24,11 +24,14 @@ pub(super) struct Addresses {
     pub lanes: Vec<Option<i64>>,
 }
 
+/// The lanes' part of an offset, and the lanes that are active.
+type ShapeKey = (Sym, Vec<u64>);
+
 pub(super) struct Describer {
     /// Evaluates for thread 0 alone.
     first_thread: Values,
     /// The lowest address and the strides of a block's threads, by their part of an offset and their masks.
-    shapes: FxHashMap<(Sym, Vec<u64>), Rc<(i64, Strides)>>,
+    shapes: FxHashMap<ShapeKey, Rc<(i64, Strides)>>,
     launched_threads: f64,
 }
 
