@@ -66,6 +66,15 @@ rules! {
     UnusedSharedMemory "unused-shared-memory" Hint Idle,
     TransferInLoop "transfer-in-loop" Hint Transport,
     WarpSizeAssumption "warp-size-assumption" Warning Defect,
+    GlobalRace "global-race" Error Defect,
+    GlobalOutOfBounds "global-out-of-bounds" Error Defect,
+    IndexOverflow "index-overflow" Warning Defect,
+    InvalidWarpMask "invalid-warp-mask" Error Defect,
+    UninitializedShared "uninitialized-shared" Error Defect,
+    LaunchIgnoresStream "launch-ignores-stream" Warning Defect,
+    HostSyncInLoop "host-sync-in-loop" Hint Waiting,
+    RedundantBarrier "redundant-barrier" Hint Waiting,
+    NarrowAccess "narrow-access" Hint Overprocessing,
 }
 
 impl Rule {

@@ -155,6 +155,7 @@ pub struct LaunchExpr {
     /// A `dim3`, or an integer.
     pub block: Expr,
     pub shared_bytes: Option<Expr>,
+    pub stream: Option<Expr>,
     /// Converted to the kernel's parameter types where those are known, default arguments included.
     pub arguments: Vec<Expr>,
     /// The only argument is a `void**` that points at the real ones, as `cudaLaunchKernel` takes them.

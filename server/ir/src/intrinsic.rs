@@ -187,6 +187,8 @@ pub enum HostCall {
     Set,
     /// `cudaFuncSetAttribute(kernel, ...)`, which may raise the kernel's limit on dynamic shared memory.
     SetAttribute,
+    /// `cudaDeviceSynchronize()` or `cudaStreamSynchronize(stream)`.
+    Synchronize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

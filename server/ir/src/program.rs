@@ -53,6 +53,18 @@ pub enum Storage {
     Global,
 }
 
+/// What a variable's declaration says that its type in the IR does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Qualifier {
+    Plain,
+    /// The handle of a stream.
+    Stream,
+    /// A `__grid_constant__` parameter, whose address can be taken without a copy.
+    GridConstant,
+    /// A parameter of a `__noinline__` function.
+    OutOfLine,
+}
+
 #[derive(Clone, Debug, Hash)]
 pub struct Variable {
     pub name: Name,
@@ -65,6 +77,7 @@ pub struct Variable {
     /// The variable, or what it points to, is `volatile`.
     pub volatile: bool,
     pub restrict: bool,
+    pub qualifier: Qualifier,
     /// A pointer or reference to `const`.
     pub read_only: bool,
     /// The type as C++ that is valid where the variable is declared, macros and template parameters kept:
@@ -85,6 +98,7 @@ impl Variable {
             align: None,
             volatile: false,
             restrict: false,
+            qualifier: Qualifier::Plain,
             read_only: false,
             spelling: "".into(),
             initializer: None,

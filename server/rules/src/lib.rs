@@ -90,7 +90,8 @@ pub fn check_launch(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu, is_gu
     if let Some(error) = host::invalid_launch::check(launch, subject, gpu, is_guessed_gpu) {
         return vec![error];
     }
-    host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu)).collect()
+    let shape = host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu));
+    shape.chain(host::launch_ignores_stream::check(launch)).collect()
 }
 
 /// What the cures of the findings on a launch would save. It holds for every launch of one shape.
@@ -119,7 +120,8 @@ pub fn check_host(facts: &HostFacts) -> Vec<Finding> {
     let cause = |own: &Transfer| {
         facts.transfers.iter().position(|other| (other.loop_head, other.waste) == (own.loop_head, own.waste))
     };
-    facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32)).collect()
+    let transfers = facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32));
+    transfers.chain(facts.waits.iter().map(host::host_sync_in_loop::check)).collect()
 }
 
 /// A rule's manual page in Markdown. Its first paragraph is a one-sentence summary.
@@ -149,5 +151,14 @@ pub fn manual(rule: Rule) -> &'static str {
         Rule::UnusedSharedMemory => kernel::unused_shared_memory::MANUAL,
         Rule::TransferInLoop => host::transfer_in_loop::MANUAL,
         Rule::WarpSizeAssumption => kernel::warp_size_assumption::MANUAL,
+        Rule::GlobalRace => kernel::global_race::MANUAL,
+        Rule::GlobalOutOfBounds => kernel::global_out_of_bounds::MANUAL,
+        Rule::IndexOverflow => kernel::index_overflow::MANUAL,
+        Rule::InvalidWarpMask => kernel::invalid_warp_mask::MANUAL,
+        Rule::UninitializedShared => kernel::uninitialized_shared::MANUAL,
+        Rule::RedundantBarrier => kernel::redundant_barrier::MANUAL,
+        Rule::NarrowAccess => kernel::narrow_access::MANUAL,
+        Rule::LaunchIgnoresStream => host::launch_ignores_stream::MANUAL,
+        Rule::HostSyncInLoop => host::host_sync_in_loop::MANUAL,
     }
 }

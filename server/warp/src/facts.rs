@@ -37,6 +37,7 @@ pub struct KernelFacts {
     pub races: Vec<Race>,
     pub early_reads: Vec<EarlyRead>,
     pub overruns: Vec<Overrun>,
+    pub defects: crate::Defects,
     pub promotions: Vec<Promotion>,
     pub vector_runs: Vec<VectorRun>,
     pub width_assumptions: Vec<WidthAssumption>,

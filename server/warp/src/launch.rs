@@ -77,6 +77,8 @@ pub enum Constraint {
     Within(i64, i64),
     /// Its divisibility is checked in a way that is not followed.
     Checked,
+    /// The host holds it in 32 bits, and passes it on in 64.
+    Narrow,
     /// It is the compile-time constant with this name.
     Constant(Name),
 }
@@ -89,6 +91,8 @@ pub struct LaunchShape {
     pub shared_bytes: Option<Size>,
     /// Shared, since a dispatch launches thousands of instantiations with the same.
     pub arguments: Arc<[Argument]>,
+    /// The bytes of each allocation that the host code shows, by its number.
+    pub allocations: Vec<(u32, Size)>,
     /// By the unknown's number.
     pub constraints: Vec<(u32, Constraint)>,
     /// The launch depends on the result of a call that is not followed, which may have asked what the device allows.
@@ -132,6 +136,16 @@ pub struct Launch {
     pub speculative: bool,
     /// `cudaFuncSetAttribute` was called before it, so dynamic shared memory may pass the default limit.
     pub attributes_set: bool,
+    /// The launch names no stream, though its function has this one at hand.
+    pub ignored_stream: Option<(Name, Span)>,
+}
+
+/// A wait for the GPU in a loop that does nothing but launch kernels on one stream.
+#[derive(Clone, Debug)]
+pub struct NeedlessWait {
+    pub span: Span,
+    pub loop_head: Span,
+    pub rounds: Option<u64>,
 }
 
 /// A runtime call that a host loop repeats to no purpose.
@@ -156,6 +170,7 @@ pub enum TransferWaste {
 pub struct HostFacts {
     pub launches: Vec<Launch>,
     pub transfers: Vec<Transfer>,
+    pub waits: Vec<NeedlessWait>,
     /// The limit that ended the run, so that launches may be missing.
     pub passed_limit: Option<String>,
 }

@@ -11,9 +11,11 @@
 
 mod analyses;
 pub mod assumed;
+pub mod defects;
 mod eval;
 mod exec;
 pub mod facts;
+mod hazards;
 pub mod launch;
 mod print;
 mod shape;
@@ -22,10 +24,11 @@ pub mod time;
 pub mod trace;
 
 pub use analyses::{CostModel, analyze, analyze_until, dependence};
+pub use defects::*;
 pub use eval::Evaluator;
 pub use exec::{find_launches, trace};
 pub use facts::*;
-pub use launch::{Argument, Constraint, HostFacts, Launch, LaunchShape, Number, Size, Transfer, TransferWaste};
+pub use launch::{Argument, Constraint, HostFacts, Launch, LaunchShape, NeedlessWait, Number, Size, Transfer, TransferWaste};
 
 /// Numbers things in the order in which they first appear.
 fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {

@@ -45,6 +45,7 @@ pub struct Trace {
     /// Shared variables that were declared or used.
     pub shared_variables: Vec<VarId>,
     pub width_assumptions: Vec<WidthAssumption>,
+    pub(crate) hazards: crate::hazards::Hazards,
     pub skipped: Vec<Skipped>,
     pub tensor_cores: bool,
     /// Some work of the tensor cores has no event, since its shape is not known.

@@ -34,7 +34,10 @@ impl Lowerer<'_> {
         let element = arguments.first().and_then(|first| first.ty.pointee()).map(Ty::unqualified);
         let written_type = if let Some(Entity::Type(ty)) = call.explicit.first() { Some(ty.clone()) } else { None };
         Ok(match operation {
-            Function::Intrinsic(Intrinsic::Host(_), _) if count == 0 => return Err(arguments),
+            Function::Intrinsic(Intrinsic::Host(call), _) if count == 0 && call != ir::HostCall::Synchronize => return Err(arguments),
+            Function::Intrinsic(Intrinsic::Host(ir::HostCall::Synchronize), _) if self.mode != Mode::Host => {
+                return Err(arguments);
+            }
             Function::Intrinsic(Intrinsic::ConvertAddress, _) if count != 1 => return Err(arguments),
             Function::Intrinsic(which, result) => {
                 self.intrinsic(which, arguments, named(result).unwrap_or(Ty::VOID), span)

@@ -85,6 +85,9 @@ impl Lowerer<'_> {
     fn define(&mut self, chosen: &Chosen, id: FunctionId, key: u64) -> Ty {
         let function = &chosen.function;
         let (parameters, mut env) = self.declare_parameters(chosen);
+        if function.specifiers.has(Specifiers::NO_INLINE) && self.mode != Mode::Host {
+            parameters.iter().for_each(|id| self.out.variables[id.0 as usize].qualifier = ir::Qualifier::OutOfLine);
+        }
         self.out.functions[id.0 as usize].parameters = parameters;
         match has_auto(&function.result) {
             true => self.out.current.pattern = Some(function.result.clone()),
@@ -138,6 +141,9 @@ impl Lowerer<'_> {
         let variable = &mut self.out.variables[id.0 as usize];
         variable.spelling = declared.spelling.clone();
         variable.restrict = declared.specifiers.has(Specifiers::RESTRICT);
+        if declared.specifiers.has(Specifiers::GRID_CONSTANT) {
+            variable.qualifier = ir::Qualifier::GridConstant;
+        }
         id
     }
 

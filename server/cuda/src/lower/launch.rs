@@ -71,7 +71,7 @@ fn kernels_among(overloads: &Overloads) -> Vec<Candidate> {
 /// A launch before its operands are converted.
 struct Launch {
     kernel: Value,
-    /// The grid, the block, and the shared bytes if they are given.
+    /// The grid, the block, and the shared bytes and the stream if they are given.
     shape: Vec<Value>,
     arguments: Vec<Value>,
     packed: bool,
@@ -242,7 +242,7 @@ impl Lowerer<'_> {
         let (span, whole) = (call.name_span, call.span);
         if launcher.takes_config {
             let config = self.dereference(operands.remove(0), span);
-            let shape = [sym!("gridDim"), sym!("blockDim"), sym!("dynamicSmemBytes")]
+            let shape = [sym!("gridDim"), sym!("blockDim"), sym!("dynamicSmemBytes"), sym!("stream")]
                 .map(|field| self.member(config.clone(), field, env, span));
             let kernel = operands.remove(0);
             return self.launch(Launch {
@@ -282,8 +282,9 @@ impl Lowerer<'_> {
             self.launch_side(side)
         });
         let shared_bytes = shape.next().map(|bytes| self.convert(bytes, &Ty::SIZE));
+        let stream = shape.next().map(|stream| self.rvalue(stream));
         let kernel = self.convert(kernel, &Ty::VOID.pointer());
-        let launch = LaunchExpr { kernel, grid, block, shared_bytes, arguments, packed, whole, name };
+        let launch = LaunchExpr { kernel, grid, block, shared_bytes, stream, arguments, packed, whole, name };
         Value::scalar(ExprKind::Launch(Box::new(launch)), Ty::INT, span)
     }
 

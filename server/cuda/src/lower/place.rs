@@ -189,6 +189,7 @@ impl Lowerer<'_> {
             align: None,
             volatile: ty.element().volatile || target.is_some_and(|target| target.volatile),
             restrict: false,
+            qualifier: if is_stream(ty) { ir::Qualifier::Stream } else { ir::Qualifier::Plain },
             read_only: target.is_some_and(|target| target.constant),
             spelling: sym!("auto").name(),
             initializer: None,
@@ -197,4 +198,11 @@ impl Lowerer<'_> {
         self.out.owners.push(self.out.current.id);
         VarId(self.out.variables.len() as u32 - 1)
     }
+}
+
+/// Whether a type is the runtime's handle of a stream, or PyTorch's wrapper of one.
+fn is_stream(ty: &Ty) -> bool {
+    let is_class = |ty: &Ty, name: Sym| ty.class().is_some_and(|class| class.definition.name == name);
+    let ty = ty.referent();
+    is_class(ty, sym!("CUDAStream")) || ty.is_scalar() && ty.pointee().is_some_and(|to| is_class(to, sym!("CUstream_st")))
 }

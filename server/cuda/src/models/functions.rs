@@ -277,6 +277,7 @@ fn runtime(name: &str) -> Option<Function> {
         "Memcpy" => HostCall::Copy { asynchronous: false },
         "MemcpyAsync" => HostCall::Copy { asynchronous: true },
         "Memset" | "MemsetAsync" => HostCall::Set,
+        "DeviceSynchronize" | "StreamSynchronize" | "ThreadSynchronize" => HostCall::Synchronize,
         "FuncSetAttribute" => HostCall::SetAttribute,
         _ => return launcher(name).map(Function::Launch),
     };

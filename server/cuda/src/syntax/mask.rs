@@ -156,6 +156,7 @@ impl Masker<'_> {
                 ("warplens_pack", Some(arguments)) => ("pack", arguments),
                 ("ext_vector_type" | "vector_size", _) => ("vector_size", &[][..]),
                 (name @ ("packed" | "no_unique_address"), _) => (name, &[][..]),
+                ("noinline", _) => ("__noinline__", &[][..]),
                 ("global", _) => ("__global__", &[][..]),
                 ("device", _) => ("__device__", &[][..]),
                 ("shared", _) => ("__shared__", &[][..]),

@@ -19,6 +19,8 @@ impl Specifiers {
     pub const EXPLICIT: Specifiers = Specifiers(1 << 12);
     /// `[[no_unique_address]]`
     pub const MAY_OVERLAP: Specifiers = Specifiers(1 << 13);
+    pub const NO_INLINE: Specifiers = Specifiers(1 << 14);
+    pub const GRID_CONSTANT: Specifiers = Specifiers(1 << 15);
 
     pub fn has(self, wanted: Specifiers) -> bool {
         self.0 & wanted.0 != 0
@@ -47,6 +49,8 @@ impl Specifiers {
             "virtual" => Specifiers::VIRTUAL,
             "packed" => Specifiers::PACKED,
             "no_unique_address" => Specifiers::MAY_OVERLAP,
+            "__noinline__" => Specifiers::NO_INLINE,
+            "__grid_constant__" => Specifiers::GRID_CONSTANT,
             "explicit" => Specifiers::EXPLICIT,
             _ => Specifiers(0),
         }

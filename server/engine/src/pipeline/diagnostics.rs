@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use warplens_base::{Finding, Rule, Severity};
+use warplens_base::{Finding, Rule};
 use warplens_warp::Launch;
 
 use super::Keep;
@@ -120,20 +120,24 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
         return of_one_run(only);
     }
     let mut each: Vec<_> = runs.iter().map(of_one_run).collect();
-    // Run-time conditions choose among these shapes, and may never choose one that has a defect or poor occupancy.
-    let is_speculative =
-        |run: &Run| !run.is_stand_in && run.launch.as_ref().is_some_and(|site| site.launch.speculative);
-    let needs_all = |found: &Diagnostic| found.severity == Severity::Error || found.rule == Rule::LowOccupancy;
-    let key = |found: &Diagnostic| (found.rule, found.site.source.path.clone(), found.site.range.clone());
-    let speculative = runs.iter().zip(&each).filter(|(run, _)| is_speculative(run));
-    let keys =
-        speculative.map(|(_, all)| all.iter().filter(|found| needs_all(found)).map(key).collect::<FxHashSet<_>>());
-    if let Some(shared) = keys.reduce(|a, b| &a & &b) {
-        for (_, own) in runs.iter().zip(&mut each).filter(|(run, _)| is_speculative(run)) {
-            own.retain(|found| !needs_all(found) || shared.contains(&key(found)));
-        }
+    // Run-time conditions choose among these shapes, and may never choose one that has poor occupancy.
+    let is_speculative = |run: &Run| run.launch.as_ref().is_some_and(|site| site.launch.speculative);
+    keep_if_in_all(runs, &mut each, Rule::LowOccupancy, is_speculative);
+    // One variant that needs a barrier is reason enough for it.
+    keep_if_in_all(runs, &mut each, Rule::RedundantBarrier, |_| true);
+    each.into_iter().flatten().filter(|found| found.rule != Rule::RedundantBarrier || runs[0].omitted == 0).collect()
+}
+
+/// Among some of the runs, drops a rule's findings unless they all have them.
+fn keep_if_in_all(runs: &[Arc<Run>], each: &mut [Vec<Diagnostic>], rule: Rule, is_among: impl Fn(&Run) -> bool) {
+    let is_among = |run: &Run| !run.is_stand_in && is_among(run);
+    let key = |found: &Diagnostic| (found.site.source.path.clone(), found.site.range.clone());
+    let among = runs.iter().zip(&*each).filter(|(run, _)| is_among(run));
+    let keys = among.map(|(_, all)| all.iter().filter(|found| found.rule == rule).map(key).collect::<FxHashSet<_>>());
+    let Some(shared) = keys.reduce(|a, b| &a & &b) else { return };
+    for (_, own) in runs.iter().zip(each).filter(|(run, _)| is_among(run)) {
+        own.retain(|found| found.rule != rule || shared.contains(&key(found)));
     }
-    each.into_iter().flatten().collect()
 }
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {

@@ -21,6 +21,15 @@ pub mod unused_shared_memory;
 pub mod vectorizable_access;
 pub mod warp_size_assumption;
 mod wide_rows;
+mod witness;
+mod copied_argument;
+pub mod global_race;
+pub mod global_out_of_bounds;
+pub mod index_overflow;
+pub mod invalid_warp_mask;
+pub mod uninitialized_shared;
+pub mod redundant_barrier;
+pub mod narrow_access;
 
 use warplens_base::{Finding, Span};
 use warplens_warp::{Access, Cost, Space, Stride};
@@ -28,7 +37,7 @@ use warplens_warp::{Access, Cost, Space, Stride};
 use crate::Subject;
 use crate::words::{count, plural, verb};
 
-pub const CHECKS: [fn(&Subject, &mut Vec<Finding>); 20] = [
+pub const CHECKS: [fn(&Subject, &mut Vec<Finding>); 28] = [
     divergent_barrier::check,
     missing_barrier::check,
     missing_async_wait::check,
@@ -49,6 +58,14 @@ pub const CHECKS: [fn(&Subject, &mut Vec<Finding>); 20] = [
     missing_restrict::check,
     unused_shared_memory::check,
     warp_size_assumption::check,
+    copied_argument::check,
+    global_race::check,
+    global_out_of_bounds::check,
+    index_overflow::check,
+    invalid_warp_mask::check,
+    uninitialized_shared::check,
+    redundant_barrier::check,
+    narrow_access::check,
 ];
 
 /// Defects rank above any waste.

@@ -4,6 +4,7 @@ mod arrays;
 mod barriers;
 mod branches;
 mod cost;
+mod defects;
 pub mod dependence;
 mod loops;
 mod overruns;
@@ -11,6 +12,7 @@ mod patterns;
 mod precision;
 mod races;
 mod registers;
+mod search;
 mod unrolling;
 mod workload;
 
@@ -89,7 +91,8 @@ pub fn analyze_until(
         partial_barriers: barriers::partial_barriers(eval),
         races: races.found,
         early_reads: races.early_reads,
-        overruns: overruns::overruns(eval, kernel),
+        overruns: overruns::overruns(eval, kernel, shape),
+        defects: defects::defects(eval, kernel),
         splits,
         loops: loops::loops(eval, &costs),
         vector_runs: cost::neighbours::vector_runs(eval),

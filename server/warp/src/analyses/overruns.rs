@@ -2,13 +2,33 @@
 
 use warplens_ir::Kernel;
 
+use super::search::is_passable;
 use crate::eval::Evaluator;
 use crate::eval::scenario::{Point, Scenario, points};
 use crate::facts::{Overrun, Space};
-use crate::sym::{Deps, Node, Sym, Var};
-use crate::trace::{AccessEvent, Event, EventKind, Guard, Origin};
+use crate::launch::LaunchShape;
+use crate::sym::{Deps, Node, Op, Sym, Var};
+use crate::trace::{AccessEvent, Event, EventKind};
 
-pub(crate) fn overruns(eval: &mut Evaluator, kernel: &Kernel) -> Vec<Overrun> {
+/// The blocks along an axis that are tried, where a mask or a remainder of their index is in an offset.
+const MAX_BLOCKS: i64 = 4096;
+
+/// Under a guessed block, an overrun counts only if a block of one thread and one of a warp have it too.
+pub(crate) fn overruns(eval: &mut Evaluator, kernel: &Kernel, shape: &LaunchShape) -> Vec<Overrun> {
+    let (mut found, block) = (in_block(eval, kernel), eval.trace.block);
+    for threads in [1, eval.trace.warp_size] {
+        if block.is_guess() && !found.is_empty() {
+            let side = |axis: usize| shape.block.as_ref().and_then(|sides| sides[axis].known()).map(|_| block.dims[axis]);
+            let annotated_block = Some([side(0).unwrap_or(threads), side(1).unwrap_or(1), side(2).unwrap_or(1)]);
+            let mut trace = crate::trace(kernel, &LaunchShape { annotated_block, ..shape.clone() }, eval.gpu);
+            let again = in_block(&mut Evaluator::new(&mut trace, eval.gpu), kernel);
+            found.retain(|overrun| again.iter().any(|other| other.span == overrun.span));
+        }
+    }
+    found
+}
+
+fn in_block(eval: &mut Evaluator, kernel: &Kernel) -> Vec<Overrun> {
     // Any statement that was not understood may be a guard.
     let has_hidden_code = kernel.hidden_code().is_some();
     let mut found: Vec<Overrun> = Vec::new();
@@ -40,8 +60,8 @@ fn overrun(eval: &mut Evaluator, event: &Event, access: &AccessEvent) -> Option<
     } else {
         buffer.size.map(|size| arena.int(size.min(1 << 50) as i64))
     };
-    // A guessed block proves nothing about its last thread, and a size that is only a name may be anything.
-    let size = size.filter(|&size| !guessed && !arena.has(size, Deps::OPAQUE));
+    // A size that is only a name may be anything.
+    let size = size.filter(|&size| !arena.has(size, Deps::OPAQUE));
     let (low, high) = arena.bounds(access.offset);
     let fits = size.is_none_or(|size| high + access.size() as i64 <= arena.bounds(size).0);
     if low >= 0 && fits || arena.has(access.offset, Deps::OPAQUE) {
@@ -63,7 +83,8 @@ fn overrun(eval: &mut Evaluator, event: &Event, access: &AccessEvent) -> Option<
         if given.is_empty() { &[Scenario::Round] } else { &[Scenario::Round, Scenario::Odd, Scenario::Narrow] };
     let mut witnesses = scenarios.iter().map(|&scenario| witness(eval, event, access, size, &given, scenario));
     let (thread, byte) = witnesses.next()??;
-    if !witnesses.all(|witness| witness.is_some()) || guessed && thread != 0 {
+    // A guessed block proves nothing about its later threads, unless the launch sizes the memory by it.
+    if !witnesses.all(|witness| witness.is_some()) || guessed && thread != 0 && !buffer.dynamic {
         return None;
     }
     Some(Overrun {
@@ -77,24 +98,6 @@ fn overrun(eval: &mut Evaluator, event: &Event, access: &AccessEvent) -> Option<
         size: size.and_then(|size| eval.trace.arena.as_int(size)).map(|size| size.max(0) as u64),
         dynamic: buffer.dynamic,
     })
-}
-
-/// Whether passing a guard with made-up sizes shows that real runs pass it too. `if (i < n)` over the whole grid
-/// does; `if (threadIdx.x < n)` does not, since `n` may be just what keeps the access inside.
-fn is_passable(eval: &Evaluator, guard: &Guard, given: &[Sym]) -> bool {
-    let (arena, condition) = (&eval.trace.arena, guard.condition);
-    let (mut symbols, mut indices) = (Vec::new(), Vec::new());
-    arena.symbols(condition, &mut symbols);
-    arena.indices(condition, &mut indices);
-    let own_counter = match guard.origin {
-        Origin::Loop(id) => Some(eval.trace.loops[id as usize].counter),
-        _ => None,
-    };
-    let sweeps = indices.iter().any(|&index| arena.bounds(index).1 > 1 << 15 && Some(index) != own_counter);
-    let is_bound = matches!(arena.node(condition), Node::Negative(_));
-    let enters_loop = own_counter.is_some() && !arena.has(condition, Deps::THREAD);
-    !arena.has(condition, Deps::OPAQUE)
-        && (symbols.iter().all(|symbol| given.contains(symbol)) || is_bound && (sweeps || enters_loop))
 }
 
 fn witness(
@@ -117,7 +120,7 @@ fn witness(
     None
 }
 
-/// The first and last iterations of each loop whose length is known, in the first two blocks.
+/// The first and last iterations of each loop whose length is known, in the first two blocks and some later ones.
 fn extreme_points(
     eval: &mut Evaluator,
     event: &Event,
@@ -131,8 +134,11 @@ fn extreme_points(
     let is_block = |index: &Sym| matches!(eval.trace.arena.node(*index), Node::Var(Var::Block(_)));
     let blocks: Vec<Sym> = indices.iter().copied().filter(is_block).collect();
     let mut all = points(&eval.trace.arena, &blocks, 0, 1).0;
-    if !blocks.is_empty() && !eval.trace.block.is_guess() {
+    if !blocks.is_empty() {
         all.push(blocks.iter().map(|&block| (block, 1)).collect());
+    }
+    for &block in &blocks {
+        all.extend(later_blocks(eval, block, access.offset).into_iter().map(|value| vec![(block, value)]));
     }
     for &id in &event.context.loops {
         let repeat = eval.trace.loops[id as usize].clone();
@@ -153,4 +159,22 @@ fn extreme_points(
         }
     }
     all
+}
+
+/// The last block of a known grid, and the last in each period of the masks and remainders that an offset takes of the
+/// block's index. Those bound the index themselves, so any grid that is large enough shows the fault.
+fn later_blocks(eval: &Evaluator, block: Sym, offset: Sym) -> Vec<i64> {
+    let arena = &eval.trace.arena;
+    let Node::Var(Var::Block(axis)) = *arena.node(block) else { return Vec::new() };
+    let known = arena.as_int(eval.trace.grid[axis as usize]);
+    let mut values: Vec<i64> = known.map(|side| side - 1).into_iter().collect();
+    for (term, by) in arena.terms(offset).1.into_iter().filter(|term| arena.mentions(term.0, block)) {
+        let last = match *arena.node(term) {
+            Node::Op(Op::Floor, _, period) if by < 0 => arena.as_int(period).map(|period| period - 1),
+            Node::Op(Op::And, _, mask) => arena.as_int(mask),
+            _ => None,
+        };
+        values.extend(last.filter(|&last| (2..MAX_BLOCKS).contains(&last) && last <= arena.bounds(block).1));
+    }
+    values
 }

@@ -115,6 +115,10 @@ impl Sizes {
         self.capacities.get(&symbol).map_or(value, |&most| value.min(most)).clamp(low, high)
     }
 
+    pub fn is_exponent(&self, symbol: Sym) -> bool {
+        self.exponents.contains(&symbol)
+    }
+
     pub fn value(&self, arena: &Arena, symbol: Sym, scenario: Scenario) -> i64 {
         let is_exponent = self.exponents.contains(&symbol);
         let value = match scenario {

@@ -26,6 +26,7 @@ impl Machine<'_> {
         for &parameter in &function.parameters {
             let (value, is_given) = values.next().unzip();
             self.launch_given.declare(parameter, is_given == Some(true));
+            self.note_argument(parameter, value.as_ref(), call.span);
             self.declare(parameter, value);
         }
         if !self.trace.functions.contains(&id) {

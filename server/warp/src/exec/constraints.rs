@@ -1,5 +1,7 @@
 //! What the conditions around a launch say of the values that it passes.
 
+use warplens_ir::Type;
+
 use super::Machine;
 use crate::launch::Constraint;
 use crate::sym::{ANY_VALUE, Arena, Deps, Node, Op, Sym, Tag};
@@ -36,10 +38,20 @@ impl Machine<'_> {
             }
             let range = Some(self.range_of(unknown)).filter(|&range| range != ANY_VALUE);
             let range = range.map(|(low, high)| Constraint::Within(low, high));
-            range.into_iter().chain(self.is_checked(unknown).then_some(Constraint::Checked)).collect()
+            let is_narrow = self.host.as_ref().is_some_and(|host| host.widened.contains(&unknown));
+            let others = [(self.is_checked(unknown), Constraint::Checked), (is_narrow, Constraint::Narrow)];
+            range.into_iter().chain(others.into_iter().filter(|pair| pair.0).map(|pair| pair.1)).collect()
         };
         let numbered = unknowns.iter().zip(0..);
         numbered.flat_map(|(&unknown, id)| constraint(unknown).into_iter().map(move |each| (id, each))).collect()
+    }
+
+    pub(super) fn note_widening(&mut self, value: Sym, from: &Type, to: &Type) {
+        if let (Some(host), Type::Int { bytes: ..=4, .. }, Type::Int { bytes: 8, .. }) = (&mut self.host, from, to)
+            && self.trace.arena.is_symbol(value)
+        {
+            host.widened.insert(value);
+        }
     }
 
     fn range_of(&self, unknown: Sym) -> (i64, i64) {

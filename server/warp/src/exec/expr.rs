@@ -50,6 +50,7 @@ impl Machine<'_> {
                 if !left.ty.is_float() {
                     self.count_integer(*op, [a, b, result], &left.ty, is_given, expr.span);
                 }
+                self.note_narrow_index(expr, result);
                 result
             }
             ExprKind::Offset { pointer, index, stride } => {
@@ -63,6 +64,8 @@ impl Machine<'_> {
                 let value = self.eval_scalar(operand);
                 self.note_narrowed_vote(operand, &expr.ty);
                 self.count_conversion(value, &operand.ty, &expr.ty, expr.span);
+                self.note_narrow_index(expr, value);
+                self.note_widening(value, &operand.ty, &expr.ty);
                 self.convert(value, &operand.ty, &expr.ty)
             }
             ExprKind::Assign(place, value) => {

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warplens_base::Span;
 use warplens_gpu::Gpu;
 use warplens_ir::{Expr, HostCall, KernelRef, LaunchExpr, Program, Skipped, Type};
@@ -12,6 +12,7 @@ use super::cells::Cell;
 use super::intrinsic::MAX_GRID;
 use super::locals::size_of;
 use super::memory::Target;
+use super::streams::{self, Stream};
 use super::transfers::RuntimeCall;
 use super::{HOST_LIMITS, MAX_CALL_DEPTH, Machine, Value};
 use crate::facts::{BlockShape, BlockSource, Space};
@@ -33,7 +34,14 @@ pub(super) struct Host {
     shapes: FxHashSet<Arc<LaunchShape>>,
     argument_lists: FxHashSet<Arc<[Argument]>>,
     attributes_set: bool,
+    /// The bytes of each buffer that the runtime allocated.
+    allocations: FxHashMap<u32, Sym>,
+    streams: Vec<Stream>,
+    /// The unknowns that were converted from 32 bits to 64.
+    pub widened: FxHashSet<Sym>,
     pub calls: Vec<RuntimeCall>,
+    /// The loops in which the host does work of its own that leaves no event.
+    pub busy_loops: FxHashSet<u32>,
 }
 
 /// The first value in the set that equals this one.
@@ -47,7 +55,7 @@ fn interned<T: Eq + Hash + ?Sized>(known: &mut FxHashSet<Arc<T>>, value: Arc<T>)
 /// Runs a host function, with all that it calls.
 pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
     let mut machine = Machine::new(program, BlockShape { dims: [1; 3], source: BlockSource::Launch }, gpu.warp_size());
-    (machine.host, machine.limits) = (Some(Host::default()), HOST_LIMITS);
+    (machine.host, machine.limits) = (Some(Host { streams: streams::at_hand(program), ..Host::default() }), HOST_LIMITS);
     let entry = program.function(program.entry);
     for &parameter in &entry.parameters {
         let name = program.variable(parameter).name.clone();
@@ -67,7 +75,8 @@ pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
     let deep = is_deep.then(|| format!("the limit of {MAX_CALL_DEPTH} calls inside one another"));
     let passed_limit = machine.passed_limit().or(crowded).or(deep);
     let transfers = if passed_limit.is_some() { Vec::new() } else { machine.wasted_transfers(&host.calls) };
-    HostFacts { launches: host.launches, transfers, passed_limit }
+    let waits = if passed_limit.is_some() { Vec::new() } else { machine.needless_waits(&host) };
+    HostFacts { launches: host.launches, transfers, waits, passed_limit }
 }
 
 /// A launch's values: the kernel, then the block, the grid, the shared bytes, and the cells of the arguments.
@@ -91,6 +100,9 @@ impl Machine<'_> {
             match kind {
                 HostCall::Allocate => {
                     let buffer = self.new_buffer("an allocation".into(), Space::Global, None);
+                    if let (Some(host), Some(&bytes)) = (&mut self.host, arguments.get(1)) {
+                        host.allocations.insert(buffer, bytes);
+                    }
                     let (slot, address) = (self.at(first), self.buffer_address(buffer, Sym::ZERO));
                     self.store(slot, &Type::Pointer, Value::Scalar(address), None, span);
                     arguments[0] = if matches!(slot.target, Target::Local(..)) { address } else { Sym::ZERO };
@@ -111,12 +123,13 @@ impl Machine<'_> {
         operands.extend(self.dimensions(&launch.block));
         operands.extend(self.dimensions(&launch.grid));
         operands.push(launch.shared_bytes.as_ref().map_or(Sym::ZERO, |bytes| self.eval_scalar(bytes)));
+        let stream = launch.stream.as_ref().map_or(Sym::ZERO, |stream| self.eval_scalar(stream));
         let arguments = self.launch_arguments(launch);
         operands.extend(arguments.iter().flat_map(|(_, cells)| cells).map(|cell| cell.value));
         if self.probing > 0 || self.host.is_none() || self.exhausted() {
             return Sym::ZERO;
         }
-        self.note_runtime_call(None, operands[SHARED + 1..].to_vec(), span);
+        self.note_runtime_call(None, vec![stream], span);
         let written = operands[BLOCK..GRID].to_vec();
         self.apply_equations(&mut operands);
         let variants = self.variants(operands);
@@ -143,7 +156,8 @@ impl Machine<'_> {
             let repeats =
                 |known: &Launch| Arc::ptr_eq(&known.shape, &shape) && known.span == span && known.kernel == kernel;
             if host.launches.len() < MAX_LAUNCHES && !host.launches.iter().any(repeats) {
-                host.launches.push(Launch { kernel, span, whole, name, calls, shape, speculative, attributes_set });
+                let ignored_stream = streams::ignored(&host.streams, launch, self.program);
+                host.launches.push(Launch { kernel, span, whole, name, calls, shape, speculative, attributes_set, ignored_stream });
             }
         }
         Sym::ZERO
@@ -236,7 +250,19 @@ impl Machine<'_> {
         let shared_bytes = Some(size(SHARED));
         let follows_query = operands[SHARED] != Sym::ZERO && self.follows_query();
         let constraints = self.constraints(&unknowns);
-        LaunchShape { grid, block, shared_bytes, arguments, constraints, follows_query, ..LaunchShape::default() }
+        let allocations = self.export_allocations(&allocations, &mut unknowns);
+        LaunchShape { grid, block, shared_bytes, arguments, allocations, constraints, follows_query, ..LaunchShape::default() }
+    }
+
+    /// The sizes of those buffers that rest on nothing but the launch's own unknowns.
+    fn export_allocations(&self, buffers: &[u32], unknowns: &mut Vec<Sym>) -> Vec<(u32, Size)> {
+        let known = unknowns.len();
+        let export = |(buffer, number): (&u32, u32)| {
+            let bytes = *self.host.as_ref()?.allocations.get(buffer)?;
+            let size = self.export_size(bytes, unknowns, &mut { MAX_SIZE_NODES });
+            (unknowns.drain(known..).count() == 0).then_some((number, size))
+        };
+        buffers.iter().zip(0..).filter_map(export).collect()
     }
 
     fn export_value(&mut self, value: Sym, ty: &Type, unknowns: &mut Vec<Sym>, allocations: &mut Vec<u32>) -> Argument {

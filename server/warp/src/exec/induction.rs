@@ -11,6 +11,7 @@ use warplens_ir::{BinaryOp, ExprKind, Loop, Type, VarId};
 use super::cells::Cell;
 use super::reduction::reduction;
 use super::{Machine, ring};
+use crate::hazards::Accumulation;
 use crate::sym::{Arena, Deps, Node, Op, Sym, Var};
 use crate::trace::{Carried, Context, Recurrence};
 
@@ -388,8 +389,20 @@ impl Machine<'_> {
         }
     }
 
+    /// What the iteration that has just run leaves in the scalars that the loop accumulates, each after its placeholder.
+    pub(super) fn partial_sums(&mut self, summary: &Summary) -> Vec<(Sym, Sym)> {
+        let is_wanted = self.probing == 0 && self.host.is_none();
+        let partial = |slot: &Slot| {
+            let [cell] = self.locals[slot.variable.0 as usize].cells[..] else { return None };
+            let mut inner = self.trace.hazards.accumulations.iter().rev().take_while(|inner| inner.counter > summary.counter);
+            let is_inner_total = inner.any(|inner| self.trace.arena.mentions(cell.value, inner.total));
+            (is_inner_total || matches!(slot.recurrence, Recurrence::Reduction(_))).then_some((slot.placeholder, cell.value))
+        };
+        summary.slots.iter().filter(|slot| is_wanted && !slot.closed).filter_map(partial).collect()
+    }
+
     /// Sets the variables as the loop leaves them.
-    pub(super) fn leave_loop(&mut self, summary: &Summary, trips: Option<Sym>, exits: Deps) {
+    pub(super) fn leave_loop(&mut self, summary: &Summary, trips: Option<Sym>, exits: Deps, partials: &[(Sym, Sym)]) {
         let iterations = match trips {
             // A trip count that is a size is taken not to be negative.
             Some(trips) if !self.trace.arena.has(trips, Deps::INDEX) && self.trace.arena.as_int(trips).is_none() => {
@@ -408,6 +421,10 @@ impl Machine<'_> {
                     let sources = slot.sources | summary.condition | exits;
                     let moved =
                         self.unknown_like(CHANGING, sources | slot.on_exit.map_or(Deps::NONE, |own| own | all_sources));
+                    if let Some(&(_, partial)) = partials.iter().find(|pair| pair.0 == slot.placeholder) {
+                        let accumulation = Accumulation { counter: summary.counter, partial, total: moved };
+                        self.trace.hazards.accumulations.push(accumulation);
+                    }
                     self.trace.arena.add(base, moved)
                 };
                 Cell { value, ..slot.start }

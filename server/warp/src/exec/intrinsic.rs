@@ -28,7 +28,8 @@ impl Machine<'_> {
         }
         let arguments: Vec<Sym> = operands.iter().map(|operand| self.eval_scalar(operand)).collect();
         let first = arguments.first().copied().unwrap_or(Sym::ZERO);
-        Value::Scalar(match intrinsic {
+        let event = self.trace.events.len();
+        let result = match intrinsic {
             Intrinsic::Builtin(builtin) => self.builtin(*builtin),
             Intrinsic::Vote(_, Scope::Warp) => {
                 self.emit(EventKind::Exchange, call.span);
@@ -137,9 +138,12 @@ impl Machine<'_> {
                     _ => {}
                 }
                 self.trace.prints |= self.probing == 0;
+                self.note_host_work();
                 self.unknown("the result of a library call")
             }
-        })
+        };
+        self.note_intrinsic(intrinsic, &arguments, result, event, call.span);
+        Value::Scalar(result)
     }
 
     /// Emits a barrier, after which shared memory may hold what other threads wrote.

@@ -28,7 +28,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
     let program = &kernel.program;
     let block = block_shape(kernel, shape, gpu);
     let mut binder =
-        Binder { machine: Machine::new(program, block, gpu.warp_size()), shape, unknowns: Default::default() };
+        Binder { machine: Machine::new(program, block, gpu.warp_size()), shape, unknowns: Default::default(), narrow: Vec::new() };
     binder.machine.is_cancelled = is_cancelled;
     let parameters = &program.function(program.entry).parameters;
     binder.fix_unknowns(parameters);
@@ -36,6 +36,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
         binder.bind(parameter, shape.arguments.get(at).unwrap_or(&Argument::Unknown));
     }
     binder.set_grid();
+    binder.size_allocations();
     let mut machine = binder.machine;
     machine.run(&program.function(program.entry).body);
     if let Some(limit) = machine.passed_limit() {
@@ -47,6 +48,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
         machine.trace.events.clear();
         machine.trace.loops.clear();
         machine.trace.arithmetic.clear();
+        machine.trace.hazards = Default::default();
         machine.trace.local_indexing.clear();
         machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
     } else {
@@ -82,6 +84,8 @@ struct Binder<'a> {
     shape: &'a LaunchShape,
     /// The launch's unknowns, by their number.
     unknowns: FxHashMap<u32, Sym>,
+    /// Those of them that the host holds in 32 bits.
+    narrow: Vec<Sym>,
 }
 
 impl Binder<'_> {
@@ -134,6 +138,7 @@ impl Binder<'_> {
             match constraint {
                 Constraint::Within(low, high) => self.machine.trace.arena.tighten(value, (*low, *high)),
                 Constraint::Checked => self.machine.trace.checked.push(value),
+                Constraint::Narrow => self.narrow.push(value),
                 Constraint::Constant(name) => value = self.machine.symbol(name),
             }
         }
@@ -183,7 +188,23 @@ impl Binder<'_> {
             _ => self.machine.trace.arena.size(name.clone(), bounds_of(ty)),
         };
         self.machine.trace.arena.set_name(value, name);
+        if let Type::Int { bytes, .. } = *ty {
+            let Trace { arena, hazards, .. } = &mut self.machine.trace;
+            hazards.counts.push(value);
+            if bytes == 8 && arena.is_symbol(value) && !self.narrow.contains(&value) {
+                hazards.wide_sizes.push(value);
+            }
+        }
         value
+    }
+
+    fn size_allocations(&mut self) {
+        for (allocation, bytes) in &self.shape.allocations {
+            let bytes = self.import(bytes);
+            let Trace { buffers, hazards, .. } = &mut self.machine.trace;
+            let own = buffers.iter().zip(0..).filter(|(buffer, _)| buffer.allocation == Some(*allocation));
+            hazards.allocations.extend(own.map(|(_, id)| (id, bytes)));
+        }
     }
 
     fn set_grid(&mut self) {

@@ -109,7 +109,7 @@ impl Machine<'_> {
         let mut parts: Vec<Sym> = cells.iter().map(|cell| cell.value).chain(more.iter().copied()).collect();
         parts.sort_unstable();
         parts.dedup();
-        if parts == [Sym::ZERO] { Sym::ZERO } else { self.trace.arena.function("a per-thread array", &parts) }
+        if parts == [Sym::ZERO] { Sym::ZERO } else { self.trace.arena.blend(&parts) }
     }
 
     pub(super) fn scalar(&mut self, value: Value) -> Sym {

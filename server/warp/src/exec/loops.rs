@@ -137,7 +137,7 @@ impl Machine<'_> {
         if let Some(most) = most_trips {
             self.trace.arena.tighten(counter, (0, most - 1));
         }
-        let mut left_early = summary.exits;
+        let (mut left_early, mut partials) = (summary.exits, Vec::new());
         if self.probing == 0 || summary.returns {
             if summary.spins && self.trace.buffers.iter().any(|buffer| buffer.space == Space::Shared) {
                 let reason = "races are not checked across this wait for a flag or a lock";
@@ -149,6 +149,7 @@ impl Machine<'_> {
             let (first, work) = (self.trace.events.len(), self.work);
             self.enter_iteration(&summary);
             let (mut condition, mut early_exit, _) = self.tested_iteration(repeat, id);
+            partials = self.partial_sums(&summary);
             if !repeat.tests_first {
                 let stops = if trips.is_some() { Sym::FALSE } else { self.trace.arena.not(condition) };
                 early_exit = self.trace.arena.any(&[early_exit, stops]);
@@ -173,7 +174,7 @@ impl Machine<'_> {
             left_early = (early_exit != Sym::FALSE).then(|| self.trace.arena.deps(early_exit));
             self.context = outer;
         }
-        self.leave_loop(&summary, trips.filter(|_| left_early.is_none()), left_early.unwrap_or_default());
+        self.leave_loop(&summary, trips.filter(|_| left_early.is_none()), left_early.unwrap_or_default(), &partials);
         self.carry_jumps_out(jumps, counter, repeat);
     }
 

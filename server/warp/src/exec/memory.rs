@@ -93,6 +93,10 @@ impl Machine<'_> {
                 Space::Global
             }
             _ => {
+                // It may be managed memory, in which a kernel leaves its result.
+                if variable.storage == Storage::Global && variable.initializer.is_none() {
+                    self.note_host_work();
+                }
                 if self.locals[id.0 as usize].declared == 0 && variable.storage != Storage::Local {
                     self.initialize_static(id);
                 }

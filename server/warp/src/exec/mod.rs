@@ -10,6 +10,7 @@ mod cells;
 mod constraints;
 mod expr;
 mod fragment;
+mod hazards;
 mod host;
 mod induction;
 mod intrinsic;
@@ -24,6 +25,7 @@ mod ring;
 mod routines;
 mod shared_address;
 mod stmt;
+mod streams;
 mod texture;
 mod transfers;
 
@@ -112,6 +114,8 @@ struct Machine<'a> {
     opaque_results: Vec<Sym>,
     /// What volatile loads and atomics have returned while loops were probed.
     polled: Vec<Sym>,
+    /// The masks whose shuffle, vote or barrier is still to come.
+    lane_masks: Vec<(Sym, Span)>,
     mbarriers: asynchronous::Mbarriers,
     computed: arithmetic::Computed,
     launch_given: launch_given::LaunchGiven,
@@ -149,6 +153,7 @@ impl<'a> Machine<'a> {
             functions: vec![program.entry],
             shared_variables: Vec::new(),
             width_assumptions: Vec::new(),
+            hazards: Default::default(),
             skipped: Vec::new(),
             tensor_cores: false,
             has_uncounted_products: false,
@@ -173,6 +178,7 @@ impl<'a> Machine<'a> {
             pointer_buffers: FxHashMap::default(),
             opaque_results: Vec::new(),
             polled: Vec::new(),
+            lane_masks: Vec::new(),
             mbarriers: Default::default(),
             computed: Default::default(),
             launch_given: launch_given::LaunchGiven::new(program),

@@ -19,12 +19,13 @@ const LARGE_COPY: i64 = 1 << 20;
 /// A runtime call or a launch inside a loop.
 pub(super) struct RuntimeCall {
     /// Absent for a launch.
-    kind: Option<HostCall>,
-    arguments: Vec<Sym>,
-    span: Span,
-    loops: Vec<u32>,
+    pub kind: Option<HostCall>,
+    /// Those of a launch are its stream alone.
+    pub arguments: Vec<Sym>,
+    pub span: Span,
+    pub loops: Vec<u32>,
     /// A condition inside the innermost loop decides whether it runs.
-    conditional: bool,
+    pub conditional: bool,
 }
 
 impl Machine<'_> {

@@ -44,6 +44,7 @@ pub(crate) const ANY_VALUE: (i64, i64) = (-UNBOUNDED, UNBOUNDED);
 pub const BASE_ALIGN: i64 = 256;
 /// Deeper values become unknown, which bounds the recursion of everything that walks them.
 const MAX_DEPTH: u16 = 120;
+const BLEND: &str = "a per-thread array";
 
 #[derive(Clone)]
 struct Entry {
@@ -156,6 +157,15 @@ impl Arena {
     pub fn function(&mut self, name: &str, arguments: &[Sym]) -> Sym {
         let tag = Tag::Function(self.text_index(name));
         self.opaque(tag, arguments)
+    }
+
+    /// A value that may be made of any of these, as an element of a per-thread array is.
+    pub(crate) fn blend(&mut self, parts: &[Sym]) -> Sym {
+        self.function(BLEND, parts)
+    }
+
+    pub(crate) fn is_blend(&self, sym: Sym) -> bool {
+        matches!(self.node(sym), Node::Opaque(Tag::Function(name), _) if &**self.text(*name) == BLEND)
     }
 
     pub fn text(&self, index: u32) -> &Name {

@@ -62,7 +62,9 @@ enum cudaMemcpyKind { cudaMemcpyHostToHost, cudaMemcpyHostToDevice, cudaMemcpyDe
 enum hipMemcpyKind { hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice, hipMemcpyDefault };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8, cudaFuncAttributePreferredSharedMemoryCarveout };
 enum hipFuncAttribute { hipFuncAttributeMaxDynamicSharedMemorySize = 8, hipFuncAttributePreferredSharedMemoryCarveout };
-typedef void *cudaStream_t, *hipStream_t, *cudaEvent_t, *hipEvent_t, *cudaArray_t;
+struct CUstream_st {};
+typedef CUstream_st *cudaStream_t, *hipStream_t, *CUstream;
+typedef void *cudaEvent_t, *hipEvent_t, *cudaArray_t;
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t, hipTextureObject_t, hipSurfaceObject_t, CUdeviceptr, CUtexObject;
 typedef unsigned uint;
 typedef unsigned short ushort;

@@ -15,6 +15,10 @@ template <class T> T WARP_SHFL_DOWN(T value, int lane, int width = 32, unsigned 
 template <class T> T WARP_SHFL_XOR(T value, int lane, int width = 32, unsigned mask = 0) { return __shfl_xor(value, lane, width); }
 
 namespace c10 {
+namespace cuda {
+struct CUDAStream { cudaStream_t handle; operator cudaStream_t() const { return handle; } cudaStream_t stream() const { return handle; } };
+CUDAStream getCurrentCUDAStream(int device = -1);
+}
 
 using Half = half;
 using BFloat16 = nv_bfloat16;
@@ -31,6 +35,7 @@ namespace at {
 using namespace c10;
 using std::numeric_limits;
 struct PhiloxCudaState { uint64_t seed, offset; unsigned within_graph; bool captured; };
+namespace cuda { using namespace c10::cuda; }
 namespace cuda::philox {
 std::tuple<uint64_t, uint64_t> unpack(PhiloxCudaState state) { return {state.seed, state.offset}; }
 }

@@ -3,10 +3,13 @@
 //! A first pass over the events finds the accesses that share a barrier interval with a write. A second replays
 //! those on concrete threads against a shadow of shared memory, so each race reported has a witness. Every barrier
 //! counts whatever its condition, and an access under a condition that is not known is left out: both can hide a
-//! race, and neither can invent one. Where an access that was left out could collide, that is reported as unchecked.
+//! race, and neither can invent one. [`choices`] then settles some of those conditions. Where an access that was left
+//! out could collide, that is reported as unchecked.
 //!
 //! Here an asynchronous copy is a store where it is issued. [`pipeline`] follows it from there to its wait.
 
+mod choices;
+mod global;
 mod pipeline;
 mod regions;
 mod shadow;
@@ -20,11 +23,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warplens_base::Span;
 use warplens_ir::{Reason, Scope, SkipKind, Skipped};
 
+use crate::analyses::search::{self, is_settled};
 use crate::eval::Evaluator;
 use crate::eval::scenario::{Point, Scenario};
-use crate::facts::{AccessKind, BlockSource, EarlyRead, Race};
+use crate::facts::{AccessKind, EarlyRead, Race};
 use crate::sym::{Deps, Sym, gcd};
 use crate::trace::{Event, EventKind, Origin};
+pub(super) use global::global_races;
 use shadow::Shadow;
 use warp_order::WarpOrder;
 
@@ -60,7 +65,12 @@ struct Replay {
     pass: Pass,
     /// The element types are guesses, so accesses of different sizes may not really overlap.
     has_guessed_types: bool,
-    has_one_sure_warp: bool,
+    /// The warps that a witness may use, if those are not all.
+    sure_warps: Option<Vec<usize>>,
+    /// The condition whose barriers are skipped wherever it fails.
+    failing: Option<Sym>,
+    /// The accesses that some thread has made.
+    reached: FxHashSet<usize>,
     /// The accesses under a condition that is not known.
     doubtful: FxHashSet<usize>,
     /// The pairs of accesses that collide in the replay, but need not in a real run.
@@ -99,26 +109,26 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
     let mut replay = Replay {
         suspects: suspects::suspects(eval),
         has_guessed_types,
-        has_one_sure_warp: has_one_sure_warp(eval),
+        sure_warps: Some(search::sure_warps(eval)).filter(|sure| sure.len() * eval.warp_size() < eval.threads()),
         ..Replay::default()
     };
-    for access in replay.suspects.iter().filter_map(|&at| eval.trace.events[at].access()) {
-        let unit = replay.units.entry(access.buffer).or_insert(16);
-        *unit = gcd(gcd(*unit, access.size() as i64), eval.trace.arena.divisor(access.offset));
-    }
+    replay.note_units(eval, &replay.suspects.clone());
     let early_reads = pipeline::early_reads(eval, &mut replay);
     replay.explained = early_reads.iter().map(|early| early.read.span).collect();
     replay.limits.clear();
     for pass in [Pass::Witness, Pass::AllWarps, Pass::Doubts] {
         let is_needed = match pass {
             Pass::Witness => !replay.suspects.is_empty(),
-            Pass::AllWarps => replay.has_one_sure_warp && !replay.races.is_empty(),
+            Pass::AllWarps => replay.sure_warps.is_some() && !replay.races.is_empty(),
             Pass::Doubts => !replay.doubtful.is_empty(),
         };
         if is_needed && replay.touches < MAX_TOUCHES {
             replay.end_interval();
             (replay.pass, replay.touches) = (pass, 0);
             replay_events(eval, 0..eval.trace.events.len(), PLAIN_ITERATIONS, &mut replay);
+        }
+        if pass == Pass::Witness {
+            choices::replay_choices(eval, &mut replay);
         }
     }
     // A guessed block that was not replayed to the end is as doubtful as one with a collision.
@@ -129,20 +139,9 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
         leave_unchecked(eval, first, touch::UNKNOWN_SHAPE, &mut replay);
         replay.touches = 0;
     }
-    let unchecked = replay.unchecked.into_iter().map(|pair| pair.1).collect();
+    let is_reported = |span: Span| replay.races.iter().any(|race| [race.earlier.span, race.later.span].contains(&span));
+    let unchecked = replay.unchecked.iter().map(|pair| pair.1.clone()).filter(|gap| !is_reported(gap.span)).collect();
     Races { found: replay.races, early_reads, unchecked, passed_limit: replay.touches >= MAX_TOUCHES }
-}
-
-/// Nothing shows that the block is larger than a warp. The length of an array does, unless warps are all that the
-/// kernel ever joins.
-fn has_one_sure_warp(eval: &Evaluator) -> bool {
-    let joins =
-        |scope| eval.trace.events.iter().any(|event| matches!(event.kind, EventKind::Barrier(own) if own == scope));
-    match eval.trace.block.source {
-        BlockSource::Launch | BlockSource::Annotation => false,
-        BlockSource::Inferred => eval.trace.block.dims[1] == 1 && joins(Scope::Warp) && !joins(Scope::Block),
-        BlockSource::Assumed | BlockSource::LaunchBounds => true,
-    }
 }
 
 fn leave_unchecked(eval: &Evaluator, at: usize, why: &str, replay: &mut Replay) {
@@ -185,13 +184,25 @@ fn join_warp(eval: &mut Evaluator, at: usize, replay: &mut Replay) {
     }
 }
 
+fn is_skipped(eval: &mut Evaluator, barrier: usize, replay: &Replay) -> bool {
+    let has = |condition: &Sym| eval.trace.events[barrier].context.conditions().any(|own| own == *condition);
+    replay.failing.filter(has).is_some_and(|condition| {
+        eval.values.set(Scenario::Round, &replay.point);
+        eval.value(condition).at(0) == 0
+    })
+}
+
 fn replay_events(eval: &mut Evaluator, range: Range<usize>, iterations: i64, replay: &mut Replay) {
     let mut at = range.start;
     while at < range.end && replay.touches < MAX_TOUCHES {
         let event = &eval.trace.events[at];
         at += 1;
         match event.kind {
-            _ if ends_interval(event) => replay.end_interval(),
+            _ if ends_interval(event) => {
+                if !is_skipped(eval, at - 1, replay) {
+                    replay.end_interval();
+                }
+            }
             _ if joins_warp(event) => join_warp(eval, at - 1, replay),
             EventKind::Loop(id) => {
                 at = eval.trace.loops[id as usize].events.end.max(at);
@@ -219,8 +230,10 @@ fn replay_loop(eval: &mut Evaluator, id: u32, plain_iterations: i64, replay: &mu
     let arena = &eval.trace.arena;
     let leaves_early = repeat.early_exit != Sym::FALSE;
     // A loop that the whole block leaves on a loaded flag is there to run more than once.
-    let (certain, on_flag) = (!arena.has(repeat.early_exit, Deps::THREAD), arena.has(repeat.early_exit, Deps::OPAQUE));
-    let countable = repeat.trips.filter(|&trips| !leaves_early && !arena.has(trips, Deps::THREAD | Deps::OPAQUE));
+    let is_open = |value: Sym| arena.has(value, Deps::OPAQUE) && !is_settled(eval, value);
+    let certain = !arena.has(repeat.early_exit, Deps::THREAD);
+    let on_flag = is_open(repeat.early_exit) && replay.failing.is_none();
+    let countable = repeat.trips.filter(|&trips| !leaves_early && !arena.has(trips, Deps::THREAD) && !is_open(trips));
     eval.values.set(Scenario::Round, &replay.point);
     let last = countable.map(|trips| eval.value(trips).at(0) - 1);
     // A size that bounds a loop over shared memory is small, whatever the scenario says.
@@ -262,6 +275,14 @@ fn replay_loop(eval: &mut Evaluator, id: u32, plain_iterations: i64, replay: &mu
 }
 
 impl Replay {
+    /// Makes each buffer's unit small enough for these accesses.
+    fn note_units(&mut self, eval: &Evaluator, accesses: &FxHashSet<usize>) {
+        for access in accesses.iter().filter_map(|&at| eval.trace.events[at].access()) {
+            let unit = self.units.entry(access.buffer).or_insert(16);
+            *unit = gcd(gcd(*unit, access.size() as i64), eval.trace.arena.divisor(access.offset));
+        }
+    }
+
     fn end_interval(&mut self) {
         self.shadow.values_mut().for_each(Vec::clear);
         self.scattered.clear();

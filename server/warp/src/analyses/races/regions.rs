@@ -22,11 +22,17 @@ pub(super) fn region_limits(
     open: Sym,
 ) -> Vec<Sym> {
     let terms = eval.trace.arena.terms(known).1;
-    let (moving, fixed): (Terms, Terms) =
-        terms.iter().copied().partition(|term| is_sized_by_caller(eval, event, term.0, &terms));
-    let Some(step) = moving.iter().map(|term| term.1.saturating_abs()).min() else { return Vec::new() };
-    let row = fixed.iter().map(|term| term.1.saturating_abs()).filter(|&stride| stride > step).min();
-    let limits = [(eval.trace.arena.sum(0, moving), row), (known, next_region(eval, access, known, open))];
+    let mut limits = Vec::new();
+    for condition in event.context.conditions() {
+        let (moving, fixed): (Terms, Terms) =
+            terms.iter().copied().partition(|term| is_sized_by_caller(eval, condition, term.0, &terms));
+        let Some(step) = moving.iter().map(|term| term.1.saturating_abs()).min() else { continue };
+        let row = fixed.iter().map(|term| term.1.saturating_abs()).filter(|&stride| stride > step).min();
+        limits.push((eval.trace.arena.sum(0, moving), row));
+    }
+    if !limits.is_empty() {
+        limits.push((known, next_region(eval, access, known, open)));
+    }
     let arena = &mut eval.trace.arena;
     let below = |(value, end): (Sym, Option<i64>)| {
         let end = arena.int(end?);
@@ -35,22 +41,20 @@ pub(super) fn region_limits(
     limits.into_iter().filter_map(below).collect()
 }
 
-/// Whether an unknown size bounds this index of an offset. One that bounds a sweep over blocks or tiles does not:
+/// Whether a condition bounds this index of an offset by an unknown size. One that bounds a sweep over blocks or tiles does not:
 /// it lets the first tile be full, whatever the layout is.
-fn is_sized_by_caller(eval: &Evaluator, event: &Event, index: Sym, offset: &Terms) -> bool {
+fn is_sized_by_caller(eval: &Evaluator, condition: Sym, index: Sym, offset: &Terms) -> bool {
     let arena = &eval.trace.arena;
     // In `k - 3 * (k / 3)`, which is `k % 3`, no size of `k` reaches further.
     if offset.iter().any(|&term| takes_remainder(arena, term) && arena.mentions(term.0, index)) {
         return false;
     }
-    event.context.conditions().any(|condition| {
         let Node::Negative(gap) = *arena.node(condition) else { return false };
         let terms = arena.terms(gap).1;
         let sweeps = |term: &(Sym, i64)| {
             arena.has(term.0, Deps::BLOCK | Deps::COUNTER) && offset.iter().all(|own| own.0 != term.0)
         };
         arena.has(gap, Deps::FREE) && terms.iter().any(|term| term.0 == index) && !terms.iter().any(sweeps)
-    })
 }
 
 /// Whether a term subtracts a quotient, as a remainder does.

@@ -14,6 +14,8 @@ pub(super) struct Shadow {
     pub writer: Option<Mark>,
     /// Several threads wrote the same value here, so each may rely on its own write.
     pub agreed: bool,
+    /// They were of more than one warp.
+    pub warps_agreed: bool,
     /// The latest reader, and one other, from another warp if there was one.
     pub readers: [Option<Mark>; 2],
     /// The same for atomics.

@@ -8,7 +8,7 @@ use super::{conflicts, ends_interval};
 use crate::eval::Evaluator;
 use crate::eval::scenario::Scenario;
 use crate::facts::{AccessKind, Space};
-use crate::sym::Deps;
+use crate::sym::{Deps, Sym};
 use crate::trace::EventKind;
 
 /// Accesses beyond this many in one interval are not compared.
@@ -19,7 +19,7 @@ const MAX_DEPTH: u32 = 4;
 /// The accesses that share a barrier interval with a conflicting one, and the stores whose own threads collide.
 pub(super) fn suspects(eval: &mut Evaluator) -> FxHashSet<usize> {
     let mut suspects = FxHashSet::default();
-    find_pairs(eval, 0..eval.trace.events.len(), &mut Vec::new(), &mut suspects, 0);
+    find_pairs(eval, 0..eval.trace.events.len(), None, &mut Pending::default(), &mut suspects, 0);
     for at in 0..eval.trace.events.len() {
         if !suspects.contains(&at) && eval.budget > 0 && collides_with_itself(eval, at) {
             suspects.insert(at);
@@ -28,10 +28,26 @@ pub(super) fn suspects(eval: &mut Evaluator) -> FxHashSet<usize> {
     suspects
 }
 
+/// The accesses that conflict only where this condition fails, and the barriers under it are skipped.
+pub(super) fn suspects_without(eval: &Evaluator, condition: Sym) -> FxHashSet<usize> {
+    let mut suspects = FxHashSet::default();
+    find_pairs(eval, 0..eval.trace.events.len(), Some(condition), &mut Pending::default(), &mut suspects, 0);
+    suspects
+}
+
+/// The shared accesses since the last barrier.
+#[derive(Default)]
+struct Pending {
+    accesses: Vec<usize>,
+    /// How many of them come before a barrier that was skipped.
+    exposed: usize,
+}
+
 fn find_pairs(
     eval: &Evaluator,
     range: Range<usize>,
-    pending: &mut Vec<usize>,
+    failing: Option<Sym>,
+    pending: &mut Pending,
     suspects: &mut FxHashSet<usize>,
     depth: u32,
 ) {
@@ -40,25 +56,31 @@ fn find_pairs(
         let (at, event) = (next, &eval.trace.events[next]);
         next += 1;
         match &event.kind {
-            _ if ends_interval(event) => pending.clear(),
+            _ if failing.is_some_and(|failing| event.context.conditions().any(|own| own == failing)) => {
+                if ends_interval(event) {
+                    pending.exposed = pending.accesses.len();
+                }
+            }
+            _ if ends_interval(event) => *pending = Pending::default(),
             EventKind::Loop(id) => {
                 let body = eval.trace.loops[*id as usize].events.clone();
                 next = body.end.max(next);
                 let synchronizes = eval.trace.events[body.clone()].iter().any(ends_interval);
                 for _ in 0..if synchronizes && depth < MAX_DEPTH { 2 } else { 1 } {
-                    find_pairs(eval, body.clone(), pending, suspects, depth + 1);
+                    find_pairs(eval, body.clone(), failing, pending, suspects, depth + 1);
                 }
             }
             EventKind::Access(access)
-                if eval.trace.buffer(access).space == Space::Shared && pending.len() < MAX_PENDING =>
+                if eval.trace.buffer(access).space == Space::Shared && pending.accesses.len() < MAX_PENDING =>
             {
-                for &earlier in pending.iter().filter(|&&earlier| earlier != at) {
+                let compared = if failing.is_some() { pending.exposed } else { pending.accesses.len() };
+                for &earlier in pending.accesses[..compared].iter().filter(|&&earlier| earlier != at) {
                     let other = eval.trace.events[earlier].access();
                     if other.is_some_and(|other| other.buffer == access.buffer && conflicts(other.kind, access.kind)) {
                         suspects.extend([earlier, at]);
                     }
                 }
-                pending.push(at);
+                pending.accesses.push(at);
             }
             _ => {}
         }

@@ -5,6 +5,7 @@ use warplens_ir::{Scope, Type};
 use super::regions::{known_and_open, region_limits};
 use super::shadow::{Mark, Shadow};
 use super::{Pass, Replay, conflicts, leave_unchecked, waits_in_own_arm};
+use crate::analyses::search::is_settled;
 use crate::eval::Evaluator;
 use crate::eval::lanes::Lanes;
 use crate::eval::scenario::Scenario;
@@ -26,6 +27,11 @@ pub(super) fn replay_access(eval: &mut Evaluator, at: usize, replay: &mut Replay
         return leave_unchecked(eval, at, "the size of its elements is not known", replay);
     }
     eval.values.set(Scenario::Round, &replay.point);
+    // Another flag may go with the one that skips a barrier.
+    let is_flag = |guard: &&Guard| !eval.trace.arena.has(guard.condition, Deps::INDEX) && guard.origin == Origin::Branch;
+    if replay.failing.is_some() && !event.context.guards.iter().filter(is_flag).all(|guard| is_settled(eval, guard.condition)) {
+        return;
+    }
     let known_guards = event.context.guards.iter().filter(|guard| is_known(eval, guard));
     let mut conditions: Vec<Sym> = known_guards.map(|guard| guard.condition).collect();
     if conditions.len() < event.context.guards.len() || has_guessed_rows(eval, replay) {
@@ -34,18 +40,25 @@ pub(super) fn replay_access(eval: &mut Evaluator, at: usize, replay: &mut Replay
             return;
         }
     }
+    let (known, open) = known_and_open(eval, access.offset);
     if eval.trace.arena.has(access.offset, Deps::OPAQUE) {
-        if replay.pass == Pass::Witness {
+        let is_scattered = eval.trace.arena.has(known, Deps::OPAQUE);
+        if is_scattered && replay.pass == Pass::Witness {
             replay_scattered(eval, at, access, replay);
         }
-        return leave_unchecked(eval, at, "this index depends on values that are not known", replay);
+        // A shift that the whole block shares still lets the accesses that have it be compared.
+        leave_unchecked(eval, at, "this index depends on values that are not known", replay);
+        if is_scattered || eval.trace.arena.has(open, Deps::UNKNOWN) || replay.pass == Pass::Doubts {
+            replay.reached.insert(at);
+            return;
+        }
     }
-    let (known, open) = known_and_open(eval, access.offset);
     conditions.extend(changes_element(eval, access));
     let (threads, offsets) = match reach(eval, at, access, conditions, (known, open), replay) {
         Ok(reached) => reached,
         Err(why) => return leave_unchecked(eval, at, why, replay),
     };
+    replay.reached.extend(threads.first().map(|_| at));
     let unit = replay.units[&access.buffer];
     let (written_open, open) = (open, open_key(eval, open, replay));
     let mut shadows = std::mem::take(replay.shadow.entry((access.buffer, open)).or_default());
@@ -60,7 +73,11 @@ pub(super) fn replay_access(eval: &mut Evaluator, at: usize, replay: &mut Replay
             replay.touches += 1;
             let shadow = &mut shadows[index as usize];
             let mut rival = rival(eval, shadow, now, access.kind, replay);
-            if rival.is_some_and(|earlier| may_agree(eval, earlier, now, access)) {
+            if shadow.agreed && access.kind == AccessKind::Store {
+                shadow.warps_agreed |= shadow.writer.is_some_and(|earlier| !is_one_warp(eval, earlier, thread));
+            }
+            if let Some(earlier) = rival.filter(|&earlier| may_agree(eval, earlier, now, access)) {
+                shadow.warps_agreed |= !is_one_warp(eval, earlier, thread);
                 (shadow.agreed, rival) = (true, None);
             }
             shadow.note(now, access.kind, eval.warp_size());
@@ -102,15 +119,20 @@ pub(super) fn reach(
     let event = eval.trace.events[at].clone();
     conditions.extend(&*replay.limits.entry(at).or_insert_with(|| region_limits(eval, &event, access, known, open)));
     let (mut masks, offsets) = (eval.masks(conditions), eval.value(known));
-    if replay.has_one_sure_warp && replay.pass != Pass::AllWarps {
-        // Only the first warp is sure to exist, and only along x.
+    let size = eval.trace.size_of(access).map_or(LARGEST, |size| size.min(LARGEST));
+    if let Some(sure) = replay.sure_warps.as_ref().filter(|_| replay.pass != Pass::AllWarps) {
+        // Only some warps are sure to exist, and only along x. One that would leave the array is not among them.
         match has_guessed_rows(eval, replay) {
             true if replay.pass == Pass::Doubts => {}
             true => return Err(UNKNOWN_SHAPE),
-            false => masks.truncate(1),
+            false => {
+                masks.iter_mut().enumerate().filter(|(warp, _)| !sure.contains(warp)).for_each(|(_, mask)| *mask = 0);
+                if eval.active(&masks).any(|thread| offsets.at(thread) >= size) {
+                    masks.truncate(1);
+                }
+            }
         }
     }
-    let size = eval.trace.size_of(access).map_or(LARGEST, |size| size.min(LARGEST));
     let threads: Vec<usize> = eval.active(&masks).filter(|&thread| (0..size).contains(&offsets.at(thread))).collect();
     // A guessed block or a made-up size that overruns the array is larger than the real one.
     let is_made_up = has_sizes || eval.trace.block.is_guess() && replay.pass != Pass::AllWarps;
@@ -122,13 +144,13 @@ pub(super) fn reach(
 
 /// Whether the block is a guess with several rows. A collision in it is no witness, and only casts doubt.
 pub(super) fn has_guessed_rows(eval: &Evaluator, replay: &Replay) -> bool {
-    replay.has_one_sure_warp && eval.trace.block.dims[1] > 1
+    replay.sure_warps.is_some() && eval.trace.block.dims[1] > 1
 }
 
 /// Whether the replay can tell which threads pass a guard, at the point that is set.
 pub(super) fn is_known(eval: &mut Evaluator, guard: &Guard) -> bool {
     let (arena, condition) = (&eval.trace.arena, guard.condition);
-    if !arena.has(condition, Deps::FREE) {
+    if is_settled(eval, condition) {
         return true;
     }
     let is_loaded_bound = || matches!(arena.node(condition), Node::Negative(_)) && is_evident(arena, condition);
@@ -185,6 +207,10 @@ fn may_agree(eval: &mut Evaluator, earlier: Mark, now: Mark, access: &AccessEven
         || eval.value(other).at(earlier.thread.into()) == eval.value(access.value).at(now.thread.into())
 }
 
+fn is_one_warp(eval: &Evaluator, mark: Mark, thread: usize) -> bool {
+    mark.thread as usize / eval.warp_size() == thread / eval.warp_size()
+}
+
 /// An earlier touch by another thread that nothing orders before this one. One from another warp comes first.
 fn rival(eval: &Evaluator, shadow: &Shadow, now: Mark, kind: AccessKind, replay: &Replay) -> Option<Mark> {
     let width = eval.warp_size();
@@ -204,7 +230,13 @@ fn replay_scattered(eval: &mut Evaluator, at: usize, access: &AccessEvent, repla
     let arena = &mut eval.trace.arena;
     let own_part = arena.partition(access.offset, Deps::OPAQUE).1;
     let from_data = arena.has(access.offset, Deps::DATA) && !arena.has(own_part, Deps::THREAD);
-    if !from_data || eval.trace.block.is_guess() || eval.scattering(access.offset, 2).is_none() {
+    if !arena.has(access.offset, Deps::DATA) || eval.scattering(access.offset, 2).is_none() {
+        return;
+    }
+    if let Some(filler) = unordered_filler(eval, at, access, replay) {
+        report(eval, filler, at, [None, None], None, replay);
+    }
+    if !from_data || eval.trace.block.is_guess() {
         return;
     }
     let (arena, width, epoch) = (&eval.trace.arena, eval.warp_size(), replay.warp_order.epoch());
@@ -213,7 +245,7 @@ fn replay_scattered(eval: &mut Evaluator, at: usize, access: &AccessEvent, repla
     eval.values.set(Scenario::Round, &replay.point);
     let masks = eval.masks(conditions);
     let warps = masks.iter().filter(|&&mask| mask != 0).count();
-    let writer = |shadow: &Shadow| shadow.writer.filter(|_| !shadow.agreed);
+    let writer = |shadow: &Shadow| shadow.writer.filter(|_| !shadow.warps_agreed);
     if warps > 0 && is_covered(eval, access, replay, writer) {
         let writers = replay.shadow[&(access.buffer, Sym::ZERO)].iter().filter_map(writer);
         let unordered = |mark: &Mark| warps > 1 || masks[mark.thread as usize / width] == 0 || mark.warp_epoch == epoch;
@@ -227,6 +259,30 @@ fn replay_scattered(eval: &mut Evaluator, at: usize, access: &AccessEvent, repla
     if access.kind != AccessKind::Load && warps > 1 {
         replay.scattered.push(at);
     }
+}
+
+/// For an atomic update of a table that data indexes: the store by which another warp has set the table's first two
+/// elements since the last barrier. The table may be any part of an array, and each thread may have its own.
+fn unordered_filler(eval: &mut Evaluator, at: usize, access: &AccessEvent, replay: &mut Replay) -> Option<usize> {
+    let arena = &mut eval.trace.arena;
+    let (constant, mut terms) = arena.terms(access.offset);
+    terms.retain(|term| !(arena.has(term.0, Deps::OPAQUE) && arena.has(term.0, Deps::THREAD)));
+    let start = arena.sum(constant, terms);
+    let (known, open) = known_and_open(eval, start);
+    let arena = &eval.trace.arena;
+    let conditions = eval.trace.events[at].context.conditions().filter(|&sym| !arena.has(sym, Deps::OPAQUE)).collect();
+    access.atomic?;
+    eval.values.set(Scenario::Round, &replay.point);
+    let (threads, offsets) = reach(eval, at, access, conditions, (known, open), replay).ok()?;
+    let (unit, open) = (replay.units[&access.buffer], open_key(eval, open, replay));
+    let shadows = replay.shadow.get(&(access.buffer, open))?;
+    threads.into_iter().find_map(|thread| {
+        let [first, second] = [0, access.size() as i64].map(|byte| {
+            let shadow = shadows.get(((offsets.at(thread) + byte) / unit) as usize)?;
+            shadow.writer.filter(|&writer| !shadow.warps_agreed && !is_one_warp(eval, writer, thread))
+        });
+        second.and(first).map(|writer| writer.event as usize)
+    })
 }
 
 /// Whether every element of the array has been touched in this way since the last barrier.
