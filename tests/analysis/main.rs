@@ -9,6 +9,7 @@ mod facts;
 mod libraries;
 mod marked;
 mod pipelines;
+mod planted;
 mod random_kernel;
 mod swizzles;
 mod work;

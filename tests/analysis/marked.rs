@@ -105,3 +105,14 @@ cases! {
     unknown_sizes,
     wavefronts "--gpu" "gfx90a",
 }
+
+/// Faults from public bug reports, each beside its cure.
+#[test]
+fn defects() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/analysis/cases/defects");
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        println!("{}", path.display());
+        check(&std::fs::read_to_string(path).unwrap(), &[]);
+    }
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod builds;
 mod cases;
+mod defects;
 mod launches;
 mod random;
 mod simulator;

@@ -1,22 +1,13 @@
 //! Runs a CUDA program on the CPU, and compares two versions of it.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Project, tool};
+use crate::support::{Project, can_simulate, simulate, tool};
 
 /// Gives each program `IN(type, count)`, and declares the sizes `m`, `n` and `k` of a run.
 pub const HEADER: (&str, &str) = ("case.h", include_str!("cases/case.h"));
-
-fn simulate(program: &Path, runs: &[&str]) -> Vec<Value> {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/simulator/warpsim.py");
-    let output = Command::new("python3").arg(script).arg(program).args(runs).output().unwrap();
-    let text = std::fs::read_to_string(program).unwrap();
-    assert!(output.status.success(), "{}\n{text}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
-}
 
 fn traffic(run: &Value, space: &str) -> f64 {
     let accesses = run["accesses"].as_array().unwrap().iter().filter(|access| access["space"] == space);
@@ -26,7 +17,7 @@ fn traffic(run: &Value, space: &str) -> f64 {
 /// The fixed file must leave every buffer as the original does, with no fault. Its first run must have less traffic in
 /// `space`, where one is given.
 pub fn assert_same_results(project: &Project, [original, fixed]: [&str; 2], runs: &[&str], space: Option<&str>) {
-    if !cfg!(target_os = "linux") || tool("g++").is_none() || tool("python3").is_none() {
+    if !can_simulate() {
         return;
     }
     let [before, after] = [original, fixed].map(|name| simulate(&project.path(name), runs));

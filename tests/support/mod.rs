@@ -40,3 +40,16 @@ pub fn tool(name: &str) -> Option<std::path::PathBuf> {
     }
     found
 }
+
+pub fn can_simulate() -> bool {
+    cfg!(target_os = "linux") && tool("g++").is_some() && tool("python3").is_some()
+}
+
+/// Runs a CUDA program on the CPU, once with each list of arguments.
+pub fn simulate(program: &std::path::Path, runs: &[&str]) -> Vec<serde_json::Value> {
+    let script = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/simulator/warpsim.py");
+    let output = std::process::Command::new("python3").arg(script).arg(program).args(runs).output().unwrap();
+    let text = std::fs::read_to_string(program).unwrap();
+    assert!(output.status.success(), "{}\n{text}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}

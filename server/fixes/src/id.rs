@@ -20,15 +20,19 @@ macro_rules! fixes {
 }
 
 fixes! {
+    AddAsyncWait "add-async-wait",
     AddBarrier "add-barrier",
+    AddBoundsGuard "add-bounds-guard",
     AddRestrict "add-restrict",
     FloatLiterals "float-literals",
     GridStrideLoop "grid-stride-loop",
     PadSharedArray "pad-shared-array",
     ParallelizeLoop "parallelize-loop",
+    PassStream "pass-stream",
     SwapThreadAxes "swap-thread-axes",
     TileLoop "tile-loop",
     TransposeThroughTile "transpose-through-tile",
+    WidenIndex "widen-index",
 }
 
 impl std::fmt::Display for FixId {
@@ -48,6 +52,10 @@ pub fn fixes_for(rule: Rule) -> &'static [FixId] {
         Rule::TilingOpportunity => &[TileLoop],
         Rule::SerialLoop => &[ParallelizeLoop],
         Rule::MissingRestrict => &[AddRestrict],
+        Rule::MissingAsyncWait => &[AddAsyncWait],
+        Rule::GlobalOutOfBounds => &[AddBoundsGuard],
+        Rule::IndexOverflow => &[WidenIndex],
+        Rule::LaunchIgnoresStream => &[PassStream],
         _ => &[],
     }
 }

@@ -30,7 +30,8 @@ pub use intrinsic::{
 };
 pub use matrix::{Fragment, Role};
 pub use program::{
-    Dialect, Function, FunctionId, Kernel, KernelRef, LaunchBounds, Parameter, Program, Qualifier, Storage, VarId, Variable,
+    Dialect, Function, FunctionId, Kernel, KernelRef, LaunchBounds, Parameter, Program, Qualifier, Storage, VarId,
+    Variable,
 };
 pub use skipped::{Reason, SkipKind, Skipped};
 pub use stmt::{Case, Loop, Stmt, StmtKind, Unroll};

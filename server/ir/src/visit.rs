@@ -59,7 +59,11 @@ pub fn expr<'a>(node: &'a Expr, visit: &mut impl FnMut(Node<'a>)) {
         }
         ExprKind::Launch(launch) => {
             let shape = [&launch.kernel, &launch.grid, &launch.block].into_iter();
-            shape.chain(&launch.shared_bytes).chain(&launch.stream).chain(&launch.arguments).for_each(|e| expr(e, visit));
+            shape
+                .chain(&launch.shared_bytes)
+                .chain(&launch.stream)
+                .chain(&launch.arguments)
+                .for_each(|e| expr(e, visit));
         }
     }
 }

@@ -34,7 +34,9 @@ impl Lowerer<'_> {
         let element = arguments.first().and_then(|first| first.ty.pointee()).map(Ty::unqualified);
         let written_type = if let Some(Entity::Type(ty)) = call.explicit.first() { Some(ty.clone()) } else { None };
         Ok(match operation {
-            Function::Intrinsic(Intrinsic::Host(call), _) if count == 0 && call != ir::HostCall::Synchronize => return Err(arguments),
+            Function::Intrinsic(Intrinsic::Host(call), _) if count == 0 && call != ir::HostCall::Synchronize => {
+                return Err(arguments);
+            }
             Function::Intrinsic(Intrinsic::Host(ir::HostCall::Synchronize), _) if self.mode != Mode::Host => {
                 return Err(arguments);
             }

@@ -204,5 +204,6 @@ impl Lowerer<'_> {
 fn is_stream(ty: &Ty) -> bool {
     let is_class = |ty: &Ty, name: Sym| ty.class().is_some_and(|class| class.definition.name == name);
     let ty = ty.referent();
-    is_class(ty, sym!("CUDAStream")) || ty.is_scalar() && ty.pointee().is_some_and(|to| is_class(to, sym!("CUstream_st")))
+    is_class(ty, sym!("CUDAStream"))
+        || ty.is_scalar() && ty.pointee().is_some_and(|to| is_class(to, sym!("CUstream_st")))
 }

@@ -1,14 +1,18 @@
 //! One module for each fix.
 
 mod barrier;
+mod guard;
 mod literals;
 mod pad;
 mod parallelize;
 mod restrict;
+mod stream;
 mod stride;
 mod swap;
 mod tile;
 mod transpose;
+mod wait;
+mod widen;
 
 use warplens_ir::{ExprKind, Intrinsic};
 
@@ -35,6 +39,11 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
         FixId::FloatLiterals => Ok(vec![literals::candidate(subject)?]),
         FixId::PadSharedArray => pad::candidates(subject),
         FixId::SwapThreadAxes => swap::candidates(subject),
+        // These repair a defect where it stands.
+        FixId::AddAsyncWait => Ok(vec![wait::candidate(subject)?]),
+        FixId::AddBoundsGuard => Ok(vec![guard::candidate(subject)?]),
+        FixId::PassStream => Ok(vec![stream::candidate(subject)?]),
+        FixId::WidenIndex => Ok(vec![widen::candidate(subject)?]),
         FixId::AddRestrict => Ok(vec![knowing_aliases(subject, restrict::candidate)?]),
         FixId::GridStrideLoop => Ok(vec![knowing_aliases(subject, stride::candidate)?]),
         FixId::ParallelizeLoop => Ok(vec![knowing_aliases(subject, parallelize::candidate)?]),

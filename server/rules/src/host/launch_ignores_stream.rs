@@ -20,10 +20,14 @@ creates itself are not counted.";
 
 pub fn check(launch: &Launch) -> Option<Finding> {
     let (stream, declared) = launch.ignored_stream.as_ref()?;
-    let finding = Finding::new(Rule::LaunchIgnoresStream, launch.span, format!("this launch goes to the default stream, not to `{stream}`"))
-        .impact(format!("it may not be ordered with the work on `{stream}`"))
-        .suggest(format!("pass `{stream}` as the launch's fourth argument"))
-        .related(*declared, "the function has this stream");
+    let finding = Finding::new(
+        Rule::LaunchIgnoresStream,
+        launch.span,
+        format!("this launch goes to the default stream, not to `{stream}`"),
+    )
+    .impact(format!("it may not be ordered with the work on `{stream}`"))
+    .suggest(format!("pass `{stream}` as the launch's fourth argument"))
+    .related(*declared, "the function has this stream");
     Some(finding)
 }
 

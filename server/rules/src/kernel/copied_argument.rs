@@ -8,7 +8,9 @@ use crate::words::bytes;
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for argument in &subject.facts.defects.copied_arguments {
         let (name, size) = (&argument.name, bytes(argument.bytes));
-        let message = format!("each thread copies the {size} of `{name}` to local memory, to pass it to a function that is not inlined");
+        let message = format!(
+            "each thread copies the {size} of `{name}` to local memory, to pass it to a function that is not inlined"
+        );
         findings.push(
             Finding::new(Rule::LocalMemoryArray, argument.span, message)
                 .impact("a copy for each thread, and each use is a memory access")

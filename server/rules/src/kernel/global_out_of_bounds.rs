@@ -30,9 +30,13 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let start = format!("{}{} {}", with_sizes(&overrun.sizes), thread(&overrun.access), verb(overrun.kind));
         let message = match overrun.limit {
             _ if element < 0 => format!("{start} element {element} of `{array}`, before its start"),
-            Limit::Allocation(length) => format!("{start} element {element} of `{array}`, whose allocation has {length}"),
+            Limit::Allocation(length) => {
+                format!("{start} element {element} of `{array}`, whose allocation has {length}")
+            }
             Limit::Count(count) => {
-                format!("{start} `{array}` at its own index {count}, though the grid is rounded up from {count} elements")
+                format!(
+                    "{start} `{array}` at its own index {count}, though the grid is rounded up from {count} elements"
+                )
             }
         };
         let suggestion = match &overrun.count {
@@ -43,7 +47,10 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             .impact("it touches other data, or stops the kernel")
             .suggest(suggestion)
             .weight(DEFECT_WEIGHT);
-        let finding = overrun.loose_guard.into_iter().fold(finding, |finding, guard| finding.related(guard, "this lets one thread too many through"));
+        let finding = overrun
+            .loose_guard
+            .into_iter()
+            .fold(finding, |finding, guard| finding.related(guard, "this lets one thread too many through"));
         findings.push(through(finding, &overrun.access.calls));
     }
 }

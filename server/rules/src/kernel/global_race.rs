@@ -32,10 +32,14 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let (array, does) = (&race.array, verb(race.other_kind));
         let also = if race.other_kind == AccessKind::Store { "also " } else { "" };
         let (order, suggestion) = match (race.write.block == race.other.block, race.write.span == race.other.span) {
-            (true, false) => ("with no barrier in between", "put `__syncthreads()` between the two, or write to another array"),
+            (true, false) => {
+                ("with no barrier in between", "put `__syncthreads()` between the two, or write to another array")
+            }
             (true, true) => ("with no barrier in between", "use an atomic, or give each thread an element of its own"),
             (false, true) => ("and blocks run in any order", "use an atomic, or give each block an element of its own"),
-            (false, false) => ("and blocks run in any order", "write to another array, or do the two in separate launches"),
+            (false, false) => {
+                ("and blocks run in any order", "write to another array, or do the two in separate launches")
+            }
         };
         let (writer, other, element) = (thread(&race.write), thread(&race.other), element(race.element.as_ref()));
         let message = format!("{writer} writes {element} of `{array}`, which {other} {also}{does}, {order}");

@@ -26,10 +26,15 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let (array, limit) = (&overflow.array, if overflow.signed { "2^31" } else { "2^32" });
         let widen = "widen a factor to 64 bits before multiplying, and keep the index in 64 bits";
         let (message, suggestion) = match &overflow.cause {
-            Overflow::Reaches(value) => (format!("this index into `{array}` reaches {value}, and its 32 bits wrap at {limit}"), widen),
-            Overflow::WideCount(count) => {
-                (format!("this index into `{array}` has 32 bits and wraps at {limit}, which the 64-bit count `{count}` may pass"), widen)
+            Overflow::Reaches(value) => {
+                (format!("this index into `{array}` reaches {value}, and its 32 bits wrap at {limit}"), widen)
             }
+            Overflow::WideCount(count) => (
+                format!(
+                    "this index into `{array}` has 32 bits and wraps at {limit}, which the 64-bit count `{count}` may pass"
+                ),
+                widen,
+            ),
             Overflow::Cut => (
                 format!("this index into `{array}` is computed in 64 bits and then cut to 32, so it wraps at {limit}"),
                 "keep the index in a 64-bit variable",

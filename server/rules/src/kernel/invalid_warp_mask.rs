@@ -26,7 +26,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let defects = &subject.facts.defects;
     for omitted in &defects.omitted_lanes {
         let (thread, mask) = (omitted.call.thread, omitted.mask);
-        let message = format!("thread {thread} runs this call, but the mask {mask:#010x} leaves out its lane {}", thread % 32);
+        let message =
+            format!("thread {thread} runs this call, but the mask {mask:#010x} leaves out its lane {}", thread % 32);
         let finding = Finding::new(Rule::InvalidWarpMask, omitted.call.span, message)
             .impact("the result is undefined")
             .suggest("name every lane that makes the call in its mask, or keep the others from calling")
@@ -36,7 +37,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for value in &defects.undefined_values {
         let Undefined::AbsentLane(lane) = value.source else { continue };
         let (sizes, reader) = (with_sizes(&value.sizes), thread(&value.read));
-        let message = format!("{sizes}{reader} reads lane {lane}, which takes no part in this shuffle, and the value is stored");
+        let message =
+            format!("{sizes}{reader} reads lane {lane}, which takes no part in this shuffle, and the value is stored");
         let finding = Finding::new(Rule::InvalidWarpMask, value.read.span, message)
             .impact("the stored value is undefined")
             .suggest("let every lane take part, with a neutral value where it has none")

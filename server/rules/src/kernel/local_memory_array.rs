@@ -18,6 +18,8 @@ for (int k = i; k < n; k += stride) bins[in[k] & 63]++;
 ```
 
 Give the loops constant bounds, or move the array to shared memory. One that fits neither is a hint.
+A kernel's struct parameter goes to local memory too when a `__noinline__` function gets its address, unless it is \
+`__grid_constant__`.
 
 Small arrays are not reported, since the compiler turns their indexing into selects: under 32 bytes if written at a \
 run-time index, and up to 256 bytes if only read at one. Only the compiler knows for certain; see `register-spill`.";

@@ -24,7 +24,8 @@ alone gets a warning. An asynchronous copy writes at any time up to its wait, so
 
 Each finding has a witness: two threads and an element. Filling a whole array and then using it at places that data \
 chooses counts too. Threads that all write the same value do not race, and an unknown size is never chosen so that two \
-regions of an array overlap. Where data, an unknown size or opaque code decides whether two accesses collide, the kernel \
+regions of an array overlap. A size, a flag or a loaded value that the block shares may take any value that reaches the \
+accesses or skips a barrier. Of a guessed block, only the first warp counts unless the kernel is written for more. Where data, an unknown size or opaque code decides whether two accesses collide, the kernel \
 is listed as not checked there.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {

@@ -20,7 +20,11 @@ kernel with opaque code, fences or `printf`. Exchanges through global memory cou
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for &span in &subject.facts.defects.redundant_barriers {
         let message = "this barrier orders nothing: no thread uses what another touches on its other side";
-        findings.push(Finding::new(Rule::RedundantBarrier, span, message).impact("every warp waits for the slowest").suggest("remove it"));
+        findings.push(
+            Finding::new(Rule::RedundantBarrier, span, message)
+                .impact("every warp waits for the slowest")
+                .suggest("remove it"),
+        );
     }
 }
 

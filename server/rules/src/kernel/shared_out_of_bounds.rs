@@ -20,7 +20,8 @@ Guard the access, or add a halo to the array. For `extern __shared__`, the launc
 elements.
 
 Each finding names a thread that does it. An index that leaves one row and stays inside the array is not reported, nor \
-is one that depends on data or on a size that is not known.";
+is one that depends on data or on a size that is not known. Where the block is a guess, the fault must also show in a \
+block of one thread and in one of a warp.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for overrun in &subject.facts.overruns {

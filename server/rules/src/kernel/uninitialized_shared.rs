@@ -30,7 +30,9 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
         let Undefined::Unwritten { array, kind, element } = &value.source else { continue };
         let (sizes, reader, does) = (with_sizes(&value.sizes), thread(&value.read), verb(*kind));
         let message = match element {
-            Some(element) => format!("{sizes}{reader} {does} element {element} of `{array}`, which no thread has written"),
+            Some(element) => {
+                format!("{sizes}{reader} {does} element {element} of `{array}`, which no thread has written")
+            }
             None => format!("this {does} elements of `{array}` that no thread has written: loaded data chooses which"),
         };
         let finding = Finding::new(Rule::UninitializedShared, value.read.span, message)

@@ -92,7 +92,7 @@ pub fn analyze_until(
         races: races.found,
         early_reads: races.early_reads,
         overruns: overruns::overruns(eval, kernel, shape),
-        defects: defects::defects(eval, kernel),
+        defects: defects::defects(eval, kernel, shape),
         splits,
         loops: loops::loops(eval, &costs),
         vector_runs: cost::neighbours::vector_runs(eval),

@@ -18,7 +18,8 @@ pub(crate) fn overruns(eval: &mut Evaluator, kernel: &Kernel, shape: &LaunchShap
     let (mut found, block) = (in_block(eval, kernel), eval.trace.block);
     for threads in [1, eval.trace.warp_size] {
         if block.is_guess() && !found.is_empty() {
-            let side = |axis: usize| shape.block.as_ref().and_then(|sides| sides[axis].known()).map(|_| block.dims[axis]);
+            let side =
+                |axis: usize| shape.block.as_ref().and_then(|sides| sides[axis].known()).map(|_| block.dims[axis]);
             let annotated_block = Some([side(0).unwrap_or(threads), side(1).unwrap_or(1), side(2).unwrap_or(1)]);
             let mut trace = crate::trace(kernel, &LaunchShape { annotated_block, ..shape.clone() }, eval.gpu);
             let again = in_block(&mut Evaluator::new(&mut trace, eval.gpu), kernel);

@@ -35,7 +35,8 @@ pub(super) fn unknowns(eval: &Evaluator, roots: impl IntoIterator<Item = Sym>) -
 pub(super) fn is_open(eval: &Evaluator, unknown: Sym) -> bool {
     let arena = &eval.trace.arena;
     let is_input = matches!(arena.node(unknown), Node::Var(Var::Size(_)) | Node::Opaque(Tag::Load(_), _));
-    is_input && !arena.has(unknown, Deps::THREAD) && eval.trace.is_free(unknown) || eval.trace.hazards.votes.contains(&unknown)
+    is_input && !arena.has(unknown, Deps::THREAD) && eval.trace.is_free(unknown)
+        || eval.trace.hazards.votes.contains(&unknown)
 }
 
 /// Whether a value rests on no unknown but those that the witness at hand gives.
@@ -141,7 +142,8 @@ pub(super) fn ragged(eval: &Evaluator, unknowns: &[Sym], order: Order) -> Option
             Order::Rising => at,
             Order::Falling => unknowns.len() - 1 - at,
         };
-        let value = if eval.values.sizes.is_exponent(unknown) { Scenario::Round.exponent() } else { 4104 + 1024 * rank as i64 };
+        let value =
+            if eval.values.sizes.is_exponent(unknown) { Scenario::Round.exponent() } else { 4104 + 1024 * rank as i64 };
         let (low, high) = arena.bounds(unknown);
         let is_size = matches!(arena.node(unknown), Node::Var(Var::Size(_))) && eval.trace.is_free(unknown);
         is_size.then(|| (unknown, value.clamp(low, high)))
@@ -159,6 +161,13 @@ pub(super) fn is_divided(eval: &Evaluator, side: Sym) -> bool {
     divides
 }
 
+/// Whether some offset multiplies an index by this size, which is then the length of a row and not of an array.
+pub(super) fn is_stride(eval: &Evaluator, size: Sym) -> bool {
+    let arena = &eval.trace.arena;
+    let mut terms = eval.trace.accesses().flat_map(|found| arena.terms(found.2.offset).1);
+    terms.any(|(term, _)| arena.has(term, Deps::INDEX) && arena.factors(term).contains(&size))
+}
+
 /// The last value of a block index or a counter, if the witness at hand settles it.
 pub(super) fn last_value(eval: &mut Evaluator, index: Sym) -> Option<i64> {
     let count = match *eval.trace.arena.node(index) {
@@ -166,7 +175,8 @@ pub(super) fn last_value(eval: &mut Evaluator, index: Sym) -> Option<i64> {
         _ => eval.trace.loops.iter().find(|repeat| repeat.counter == index && repeat.early_exit == Sym::FALSE)?.trips?,
     };
     let counts = is_settled(eval, count).then(|| eval.value(count))?;
-    let most = counts.range().map_or_else(|| (0..eval.threads()).map(|at| counts.at(at)).max().unwrap_or(0), |range| range.1);
+    let most =
+        counts.range().map_or_else(|| (0..eval.threads()).map(|at| counts.at(at)).max().unwrap_or(0), |range| range.1);
     Some(most.saturating_sub(1).min(eval.trace.arena.bounds(index).1).max(0))
 }
 
@@ -230,7 +240,8 @@ pub(super) fn sure_warps(eval: &Evaluator) -> Vec<usize> {
         matches!(*arena.node(term), Node::Op(Op::Floor, of, by) if Some(of) == x && arena.as_int(by) == Some(width as i64))
     });
     let takes_any_size = joins(Scope::Block) && trace.builtins.contains(&Builtin::BlockDim(Axis::X));
-    let all_fit = || shared().all(|access| trace.size_of(access).is_none_or(|size| arena.bounds(access.offset).1 < size));
+    let all_fit =
+        || shared().all(|access| trace.size_of(access).is_none_or(|size| arena.bounds(access.offset).1 < size));
     match trace.block.source == BlockSource::LaunchBounds || numbers_warps || takes_any_size {
         true if takes_any_size && warps > 2 && all_fit() => vec![0, 1, warps - 1],
         true => vec![0, 1],
@@ -243,7 +254,12 @@ pub(super) fn actor(eval: &Evaluator, event: &Event, thread: usize, point: &[(Sy
         let index = eval.trace.arena.find(Var::Block(axis));
         point.iter().find(|pair| Some(pair.0) == index).map_or(0, |pair| pair.1)
     };
-    Actor { span: event.span, calls: event.context.calls.clone(), thread: thread as u32, block: Axis::ALL.map(coordinate) }
+    Actor {
+        span: event.span,
+        calls: event.context.calls.clone(),
+        thread: thread as u32,
+        block: Axis::ALL.map(coordinate),
+    }
 }
 
 pub(super) fn named(eval: &Evaluator, sizes: &[(Sym, i64)]) -> ChosenSizes {

@@ -2,10 +2,10 @@
 
 use warplens_ir::Type;
 
-use super::Machine;
+use super::{JumpKind, Machine};
 use crate::launch::Constraint;
 use crate::sym::{ANY_VALUE, Arena, Deps, Node, Op, Sym, Tag};
-use crate::trace::Origin;
+use crate::trace::{Carried, Origin};
 
 /// Bounds outside this range, such as `n > 0` or `n <= INT_MAX`, change no result and would only tell equal launches apart.
 const KEPT_BOUNDS: (i64, i64) = (2, 1 << 16);
@@ -21,7 +21,9 @@ impl Machine<'_> {
                     let part = arena.opaque(Tag::Part, &[size]);
                     (size, arena.scale(part, by))
                 }
-                ((constant, terms), _) if terms.len() == 1 && terms[0].1 == 1 && arena.is_symbol(terms[0].0) => {
+                ((constant, terms), _)
+                    if terms.len() == 1 && terms[0].1 == 1 && !arena.has(terms[0].0, Deps::POINTER) =>
+                {
                     (terms[0].0, arena.int(constant.wrapping_neg()))
                 }
                 _ => continue,
@@ -38,8 +40,10 @@ impl Machine<'_> {
             }
             let range = Some(self.range_of(unknown)).filter(|&range| range != ANY_VALUE);
             let range = range.map(|(low, high)| Constraint::Within(low, high));
+            let is_checked =
+                self.is_checked(unknown) || self.host.as_ref().is_some_and(|host| host.parsed.contains(&unknown));
             let is_narrow = self.host.as_ref().is_some_and(|host| host.widened.contains(&unknown));
-            let others = [(self.is_checked(unknown), Constraint::Checked), (is_narrow, Constraint::Narrow)];
+            let others = [(is_checked, Constraint::Checked), (is_narrow, Constraint::Narrow)];
             range.into_iter().chain(others.into_iter().filter(|pair| pair.0).map(|pair| pair.1)).collect()
         };
         let numbered = unknowns.iter().zip(0..);
@@ -51,6 +55,19 @@ impl Machine<'_> {
             && self.trace.arena.is_symbol(value)
         {
             host.widened.insert(value);
+        }
+    }
+
+    /// Follows a loop that may have left by these jumps. If it ends the program on a test of divisibility, as one that
+    /// reads the command line does, that test may concern any variable that it sets.
+    pub(super) fn note_checks_in_loop(&mut self, jumps: usize, carried: impl FnOnce() -> Vec<Carried>) {
+        let (Some(host), arena, depth) = (&mut self.host, &self.trace.arena, self.context.guards.len()) else { return };
+        let exits = self.jumps[jumps..].iter().filter(|jump| jump.kind == JumpKind::Exit);
+        if exits.flat_map(|jump| jump.context.conditions().skip(depth)).any(|condition| divides(arena, condition)) {
+            let cells = carried().into_iter().flat_map(|one| self.locals[one.variable.0 as usize].cells.to_vec());
+            let mut symbols = Vec::new();
+            cells.for_each(|cell| arena.symbols(cell.value, &mut symbols));
+            host.parsed.extend(symbols);
         }
     }
 
@@ -76,13 +93,12 @@ impl Machine<'_> {
         };
         self.context.conditions().any(|condition| {
             let Node::Zero(gap) = *arena.node(condition) else { return false };
-            let (mut divides, mut concerns) = (false, false);
+            let mut concerns = false;
             arena.walk(gap, |sym| {
-                divides |= matches!(arena.node(sym), Node::Op(Op::Div | Op::Floor | Op::Mod | Op::And, ..));
                 concerns |= is_same_call(sym);
                 !matches!(arena.node(sym), Node::Opaque(..))
             });
-            divides && concerns
+            concerns && divides(arena, gap)
         })
     }
 
@@ -110,6 +126,15 @@ impl Machine<'_> {
                 && !matches!(guard.origin, Origin::Loop(_))
         })
     }
+}
+
+fn divides(arena: &Arena, value: Sym) -> bool {
+    let mut found = false;
+    arena.walk(value, |sym| {
+        found |= matches!(arena.node(sym), Node::Op(Op::Div | Op::Floor | Op::Mod | Op::And, ..));
+        !matches!(arena.node(sym), Node::Opaque(..))
+    });
+    found
 }
 
 /// A value as `size % by`, for a size that is one monomial.

@@ -6,7 +6,7 @@ use warplens_ir::{BinaryOp, Expr, ExprKind, Fence, Intrinsic, Qualifier, Scope, 
 use super::memory::Target;
 use super::{Machine, Value};
 use crate::hazards::{Collective, NarrowIndex, Shuffled};
-use crate::sym::{Deps, Node, Sym, Tag};
+use crate::sym::{Deps, Node, Sym};
 
 const MAX_NARROW_INDICES: usize = 48;
 
@@ -16,7 +16,14 @@ impl Machine<'_> {
     }
 
     /// Follows an intrinsic. `event` is the first that it may have made.
-    pub(super) fn note_intrinsic(&mut self, which: &Intrinsic, arguments: &[Sym], result: Sym, event: usize, call: Span) {
+    pub(super) fn note_intrinsic(
+        &mut self,
+        which: &Intrinsic,
+        arguments: &[Sym],
+        result: Sym,
+        event: usize,
+        call: Span,
+    ) {
         if !self.is_recording() {
             return;
         }
@@ -33,7 +40,7 @@ impl Machine<'_> {
             (Intrinsic::Barrier(Scope::Warp) | Intrinsic::Vote(_, Scope::Warp), _) => None,
             (&Intrinsic::Shuffle(mode), &[value, operand, ref width @ ..]) => {
                 let width = width.first().map_or(Some(self.trace.warp_size.into()), |&width| arena.as_int(width));
-                let is_own = result != value && matches!(arena.node(result), Node::Opaque(Tag::Unknown { .. }, _));
+                let is_own = result != value && matches!(arena.node(result), Node::Opaque(..));
                 width.filter(|&width| width > 0 && is_own).map(|width| Shuffled { mode, value, operand, width, result })
             }
             _ => return,
@@ -80,7 +87,16 @@ impl Machine<'_> {
 fn product_in(sum: &Expr) -> Option<&Expr> {
     match &sum.kind {
         ExprKind::Binary(BinaryOp::Mul | BinaryOp::Shl, ..) => Some(sum),
+        // In `i += step`, it is not the step that grows.
+        ExprKind::Binary(BinaryOp::Add, left, _) if is_current(left) => None,
         ExprKind::Binary(BinaryOp::Add, left, right) => product_in(left).or_else(|| product_in(right)),
         _ => None,
+    }
+}
+
+fn is_current(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Cast(inner) => is_current(inner),
+        other => matches!(other, ExprKind::Current),
     }
 }

@@ -26,6 +26,7 @@ const MAX_BLOCKS: usize = 16;
 const MAX_LAUNCHES: usize = 4096;
 /// A size with more nodes than this is passed on as an unknown.
 const MAX_SIZE_NODES: u32 = 48;
+const MAX_CUT_FIELDS: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Host {
@@ -39,6 +40,8 @@ pub(super) struct Host {
     streams: Vec<Stream>,
     /// The unknowns that were converted from 32 bits to 64.
     pub widened: FxHashSet<Sym>,
+    /// The unknowns that come out of a loop which checks the divisibility of some value.
+    pub parsed: FxHashSet<Sym>,
     pub calls: Vec<RuntimeCall>,
     /// The loops in which the host does work of its own that leaves no event.
     pub busy_loops: FxHashSet<u32>,
@@ -55,7 +58,8 @@ fn interned<T: Eq + Hash + ?Sized>(known: &mut FxHashSet<Arc<T>>, value: Arc<T>)
 /// Runs a host function, with all that it calls.
 pub fn find_launches(program: &Program, gpu: &Gpu) -> HostFacts {
     let mut machine = Machine::new(program, BlockShape { dims: [1; 3], source: BlockSource::Launch }, gpu.warp_size());
-    (machine.host, machine.limits) = (Some(Host { streams: streams::at_hand(program), ..Host::default() }), HOST_LIMITS);
+    (machine.host, machine.limits) =
+        (Some(Host { streams: streams::at_hand(program), ..Host::default() }), HOST_LIMITS);
     let entry = program.function(program.entry);
     for &parameter in &entry.parameters {
         let name = program.variable(parameter).name.clone();
@@ -131,6 +135,13 @@ impl Machine<'_> {
         }
         self.note_runtime_call(None, vec![stream], span);
         let written = operands[BLOCK..GRID].to_vec();
+        // In the `else` of `if (blocks > 1)`, the grid is one block.
+        for side in &mut operands[GRID..SHARED] {
+            let is_larger = self.trace.arena.less(Sym::ONE, *side);
+            if self.trace.arena.as_int(*side).is_none() && self.decided(is_larger) == Some(false) {
+                *side = Sym::ONE;
+            }
+        }
         self.apply_equations(&mut operands);
         let variants = self.variants(operands);
         // A `switch (threads)` has a case for each block size, whether or not the program ever passes that size.
@@ -157,7 +168,17 @@ impl Machine<'_> {
                 |known: &Launch| Arc::ptr_eq(&known.shape, &shape) && known.span == span && known.kernel == kernel;
             if host.launches.len() < MAX_LAUNCHES && !host.launches.iter().any(repeats) {
                 let ignored_stream = streams::ignored(&host.streams, launch, self.program);
-                host.launches.push(Launch { kernel, span, whole, name, calls, shape, speculative, attributes_set, ignored_stream });
+                host.launches.push(Launch {
+                    kernel,
+                    span,
+                    whole,
+                    name,
+                    calls,
+                    shape,
+                    speculative,
+                    attributes_set,
+                    ignored_stream,
+                });
             }
         }
         Sym::ZERO
@@ -179,7 +200,7 @@ impl Machine<'_> {
     }
 
     fn launch_arguments(&mut self, launch: &LaunchExpr) -> Vec<(Type, Vec<Cell>)> {
-        let cells_of = |this: &mut Self, value: Value, ty: &Type| (ty.clone(), this.cells(value, size_of(ty)).to_vec());
+        let cells_of = |this: &mut Self, value: Value, ty: &Type| (ty.clone(), this.fields(value, ty));
         if !launch.packed {
             let evaluate = |argument: &Expr| {
                 let value = self.eval(argument);
@@ -201,6 +222,20 @@ impl Machine<'_> {
             _ => (Type::Opaque, Vec::new()),
         };
         pointers.iter().map(follow).collect()
+    }
+
+    /// The cells of an argument. A small struct that the host got whole is cut up, since the grid may use its fields.
+    fn fields(&mut self, value: Value, ty: &Type) -> Vec<Cell> {
+        let cells = self.cells(value, size_of(ty));
+        let Type::Struct(layout) = ty else { return cells.to_vec() };
+        if cells.len() != 1 || !(2..=MAX_CUT_FIELDS).contains(&layout.fields.len()) {
+            return cells.to_vec();
+        }
+        let field = |field: &warplens_ir::Field| {
+            let (offset, size) = (field.offset as i64, size_of(&field.ty));
+            Some(Cell { offset, size, value: self.scalar_in(&cells, offset, size)? })
+        };
+        layout.fields.iter().filter(|field| !field.ty.is_aggregate()).filter_map(field).collect()
     }
 
     /// Splits a launch on the conditions that choose its kernel or its block, so that each variant has definite ones.
@@ -251,7 +286,16 @@ impl Machine<'_> {
         let follows_query = operands[SHARED] != Sym::ZERO && self.follows_query();
         let constraints = self.constraints(&unknowns);
         let allocations = self.export_allocations(&allocations, &mut unknowns);
-        LaunchShape { grid, block, shared_bytes, arguments, allocations, constraints, follows_query, ..LaunchShape::default() }
+        LaunchShape {
+            grid,
+            block,
+            shared_bytes,
+            arguments,
+            allocations,
+            constraints,
+            follows_query,
+            ..LaunchShape::default()
+        }
     }
 
     /// The sizes of those buffers that rest on nothing but the launch's own unknowns.

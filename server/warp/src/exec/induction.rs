@@ -394,9 +394,11 @@ impl Machine<'_> {
         let is_wanted = self.probing == 0 && self.host.is_none();
         let partial = |slot: &Slot| {
             let [cell] = self.locals[slot.variable.0 as usize].cells[..] else { return None };
-            let mut inner = self.trace.hazards.accumulations.iter().rev().take_while(|inner| inner.counter > summary.counter);
+            let mut inner =
+                self.trace.hazards.accumulations.iter().rev().take_while(|inner| inner.counter > summary.counter);
             let is_inner_total = inner.any(|inner| self.trace.arena.mentions(cell.value, inner.total));
-            (is_inner_total || matches!(slot.recurrence, Recurrence::Reduction(_))).then_some((slot.placeholder, cell.value))
+            (is_inner_total || matches!(slot.recurrence, Recurrence::Reduction(_)))
+                .then_some((slot.placeholder, cell.value))
         };
         summary.slots.iter().filter(|slot| is_wanted && !slot.closed).filter_map(partial).collect()
     }

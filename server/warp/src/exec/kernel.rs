@@ -27,8 +27,12 @@ pub fn trace(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Trace {
 pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled: &dyn Fn() -> bool) -> Trace {
     let program = &kernel.program;
     let block = block_shape(kernel, shape, gpu);
-    let mut binder =
-        Binder { machine: Machine::new(program, block, gpu.warp_size()), shape, unknowns: Default::default(), narrow: Vec::new() };
+    let mut binder = Binder {
+        machine: Machine::new(program, block, gpu.warp_size()),
+        shape,
+        unknowns: Default::default(),
+        narrow: Vec::new(),
+    };
     binder.machine.is_cancelled = is_cancelled;
     let parameters = &program.function(program.entry).parameters;
     binder.fix_unknowns(parameters);

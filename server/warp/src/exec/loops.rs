@@ -175,6 +175,7 @@ impl Machine<'_> {
             self.context = outer;
         }
         self.leave_loop(&summary, trips.filter(|_| left_early.is_none()), left_early.unwrap_or_default(), &partials);
+        self.note_checks_in_loop(jumps, || summary.carried());
         self.carry_jumps_out(jumps, counter, repeat);
     }
 

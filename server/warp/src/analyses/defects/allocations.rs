@@ -140,6 +140,8 @@ struct Edge {
     /// `threadIdx` and `blockIdx`.
     indices: [Sym; 2],
     count: Sym,
+    /// The grid may as well be meant for one element more.
+    may_cover_next: bool,
     sizes: Point,
 }
 
@@ -147,24 +149,21 @@ fn edge(eval: &mut Evaluator, axis: Axis) -> Option<Edge> {
     let (arena, side) = (&mut eval.trace.arena, eval.trace.grid[axis as usize]);
     let indices = [arena.find(Var::Thread(axis))?, arena.find(Var::Block(axis))?];
     let threads = i64::from(eval.trace.block.dims[axis as usize]);
-    let count = match arena.terms(side) {
-        (blocks, terms) if terms.is_empty() => *eval.trace.hazards.counts.iter().find(|&&count| {
-            arena.as_int(count).is_some_and(|count| count % threads != 0 && count / threads + 1 == blocks)
-        })?,
-        // `(n + 255) / 256`, `(n - 1) / 256 + 1` or `n / 256 + 1`.
-        (added, terms) => match (&terms[..], arena.node(terms[0].0)) {
-            ([(_, 1)], &Node::Op(Op::Floor | Op::Div, dividend, by)) if arena.as_int(by) == Some(threads) => {
-                let (shift, parts) = arena.terms(dividend);
-                [(0, threads - 1), (1, -1), (1, 0)].contains(&(added, shift)).then(|| arena.sum(0, parts))?
-            }
-            _ => return None,
-        },
-    };
-    let given = search::unknowns(eval, [count]);
-    let mut sizes = search::ragged(eval, &given, Order::Equal)?;
-    // Any block must be left partly filled, however narrow it is.
-    sizes.iter_mut().filter(|size| size.1 > 1024).for_each(|size| size.1 = 4099.min(size.1));
-    Some(Edge { axis, indices, count, sizes })
+    // `(n + 255) / 256`, `(n - 1) / 256 + 1` or `n / 256 + 1`.
+    let (added, terms) = arena.terms(side);
+    let [(quotient, 1)] = terms[..] else { return None };
+    let Node::Op(Op::Floor | Op::Div, dividend, by) = *arena.node(quotient) else { return None };
+    let (shift, parts) = arena.terms(dividend);
+    if arena.as_int(by) != Some(threads) || ![(0, threads - 1), (1, -1), (1, 0)].contains(&(added, shift)) {
+        return None;
+    }
+    let count = arena.sum(0, parts);
+    let next = arena.add_int(count, 1);
+    let may_cover_next = shift == 0 || eval.trace.hazards.counts.contains(&next);
+    let mut sizes = search::ragged(eval, &search::unknowns(eval, [count]), Order::Equal)?;
+    // A narrow block, too, must be left partly filled.
+    sizes.iter_mut().filter(|size| size.1 > 1024 && size.1 % threads == 0).for_each(|size| size.1 -= 1);
+    Some(Edge { axis, indices, count, may_cover_next, sizes })
 }
 
 /// Whether the thread whose index in the grid equals the count gets to an access at that index.
@@ -181,8 +180,12 @@ fn past_count(eval: &mut Evaluator, event: &Event, access: &AccessEvent, edge: &
     let loose_guard = event.context.guards.iter().find(|guard| guard.condition == loose).map(|guard| guard.span);
     let (step, block_step) = (arena.linear_in(access.offset, thread)?.0, arena.linear_in(access.offset, block)?.0);
     let is_at_index = step != Sym::ZERO && arena.scale(step, threads) == block_step && arena.is_natural(access.offset);
-    // An argument that happens to fit the grid is taken for its count only if a guard says so.
-    if !is_at_index || arena.as_int(edge.count).is_some() && loose_guard.is_none() {
+    // With no guard, the arrays may be padded or the sizes round, unless the kernel is given the count for nothing else.
+    let is_meant = match loose_guard {
+        Some(_) => !edge.may_cover_next,
+        None => eval.trace.hazards.counts.contains(&edge.count) && !search::is_stride(eval, edge.count),
+    };
+    if !is_at_index || !is_meant {
         return None;
     }
     eval.values.pin(&edge.sizes);

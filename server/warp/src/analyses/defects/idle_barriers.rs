@@ -12,19 +12,37 @@ use warplens_ir::{ExprKind, Intrinsic, Kernel, Scope};
 use crate::eval::Evaluator;
 use crate::eval::scenario::Scenario;
 use crate::facts::{AccessKind, Space};
+use crate::launch::{Argument, LaunchShape};
 use crate::sym::{Deps, Sym};
 use crate::trace::{AccessEvent, Event, EventKind, Trace};
 
 /// Kernels with more events than this are not looked at.
 const MAX_EVENTS: usize = 400;
 
-pub(super) fn redundant_barriers(eval: &mut Evaluator, kernel: &Kernel) -> Vec<Span> {
+/// The launch's numbers may leave out a branch or an iteration that needs a barrier, so the proof is repeated without them.
+pub(super) fn redundant_barriers(eval: &mut Evaluator, kernel: &Kernel, shape: &LaunchShape) -> Vec<Span> {
+    let found = in_run(eval, kernel);
+    if found.is_empty() {
+        return found;
+    }
+    let open = |argument: &Argument| {
+        if matches!(argument, Argument::Pointer { .. }) { argument.clone() } else { Argument::Unknown }
+    };
+    let general = LaunchShape { grid: None, arguments: shape.arguments.iter().map(open).collect(), ..shape.clone() };
+    in_run(&mut Evaluator::new(&mut crate::trace(kernel, &general, eval.gpu), eval.gpu), kernel)
+}
+
+fn in_run(eval: &mut Evaluator, kernel: &Kernel) -> Vec<Span> {
     let trace = &*eval.trace;
     let is_unfollowed = |event: &Event| {
         matches!(event.kind, EventKind::Opaque { .. } | EventKind::BulkCopy(_))
             || event.access().is_some_and(|access| access.asynchronous || access.scratch || access.volatile)
     };
-    let is_clear = trace.events.len() <= MAX_EVENTS && !trace.inexact && !trace.prints && !trace.tensor_cores && kernel.skipped.is_empty();
+    let is_clear = trace.events.len() <= MAX_EVENTS
+        && !trace.inexact
+        && !trace.prints
+        && !trace.tensor_cores
+        && kernel.skipped.is_empty();
     if !is_clear || !trace.events.iter().any(is_barrier) || trace.events.iter().any(is_unfollowed) {
         return Vec::new();
     }
@@ -40,7 +58,8 @@ pub(super) fn redundant_barriers(eval: &mut Evaluator, kernel: &Kernel) -> Vec<S
     let mut removed = Vec::new();
     for span in written.into_iter().rev() {
         let events = &eval.trace.events;
-        let own: Vec<usize> = (0..events.len()).filter(|&at| is_barrier(&events[at]) && events[at].span == span).collect();
+        let own: Vec<usize> =
+            (0..events.len()).filter(|&at| is_barrier(&events[at]) && events[at].span == span).collect();
         removed.push(span);
         if own.is_empty() || !own.into_iter().all(|at| orders_nothing(eval, at, &removed)) {
             removed.pop();
@@ -55,18 +74,26 @@ fn is_barrier(event: &Event) -> bool {
 
 fn orders_nothing(eval: &mut Evaluator, at: usize, removed: &[Span]) -> bool {
     let [before, after] = sides(eval.trace, at, removed);
-    let (before, after): (Vec<usize>, Vec<usize>) =
-        (eval.trace.accesses_in(before).map(|found| found.0).collect(), eval.trace.accesses_in(after).map(|found| found.0).collect());
+    let (before, after): (Vec<usize>, Vec<usize>) = (
+        eval.trace.accesses_in(before).map(|found| found.0).collect(),
+        eval.trace.accesses_in(after).map(|found| found.0).collect(),
+    );
     let mut private = Vec::new();
     before.iter().all(|&earlier| {
         after.iter().all(|&later| {
-            let (Some(a), Some(b)) = (eval.trace.events[earlier].access(), eval.trace.events[later].access()) else { return true };
+            let (Some(a), Some(b)) = (eval.trace.events[earlier].access(), eval.trace.events[later].access()) else {
+                return true;
+            };
             if a.kind == AccessKind::Load && b.kind == AccessKind::Load || are_apart(eval.trace, a, b) {
                 return true;
             }
             let element = (a.offset, a.size() as i64);
             element == (b.offset, b.size() as i64)
-                && (private.contains(&element) || is_private(eval, element) && { private.push(element); true })
+                && (private.contains(&element)
+                    || is_private(eval, element) && {
+                        private.push(element);
+                        true
+                    })
         })
     })
 }
@@ -89,8 +116,14 @@ fn sides(trace: &Trace, at: usize, removed: &[Span]) -> [Range<usize>; 2] {
 
 fn are_apart(trace: &Trace, a: &AccessEvent, b: &AccessEvent) -> bool {
     let (first, second) = (trace.buffer(a), trace.buffer(b));
-    let is_known_apart = first.allocation.is_some() && second.allocation.is_some() && first.allocation != second.allocation;
-    a.buffer != b.buffer && (first.space != Space::Global || second.space != Space::Global || is_known_apart || first.restrict || second.restrict)
+    let is_known_apart =
+        first.allocation.is_some() && second.allocation.is_some() && first.allocation != second.allocation;
+    a.buffer != b.buffer
+        && (first.space != Space::Global
+            || second.space != Space::Global
+            || is_known_apart
+            || first.restrict
+            || second.restrict)
 }
 
 /// Whether no two threads of a block reach the same bytes at this offset, in whichever iterations they are.

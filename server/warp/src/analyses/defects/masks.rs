@@ -12,7 +12,9 @@ const MAX_CALLS: usize = 64;
 pub(super) fn omitted_lanes(eval: &mut Evaluator) -> Vec<OmittedLane> {
     let arena = &eval.trace.arena;
     let masked = eval.trace.hazards.collectives.iter().filter_map(|call| Some((call.event, call.mask?)));
-    let partial = masked.filter(|&(_, mask)| !arena.has(mask, Deps::FREE) && arena.as_int(mask).is_none_or(|mask| mask as u32 != u32::MAX));
+    let partial = masked.filter(|&(_, mask)| {
+        !arena.has(mask, Deps::FREE) && arena.as_int(mask).is_none_or(|mask| mask as u32 != u32::MAX)
+    });
     let (calls, mut found): (Vec<_>, Vec<OmittedLane>) = (partial.take(MAX_CALLS).collect(), Vec::new());
     if calls.is_empty() || !has_whole_warp(eval) {
         return found;
@@ -22,7 +24,11 @@ pub(super) fn omitted_lanes(eval: &mut Evaluator) -> Vec<OmittedLane> {
     for (at, mask) in calls {
         let event = eval.trace.events[at].clone();
         let picks_lanes = |condition| eval.trace.arena.has(condition, Deps::THREAD);
-        let is_known = event.context.guards.iter().all(|guard| !picks_lanes(guard.condition) || search::is_passable(eval, guard, &[]));
+        let is_known = event
+            .context
+            .guards
+            .iter()
+            .all(|guard| !picks_lanes(guard.condition) || search::is_passable(eval, guard, &[]));
         if !is_known || found.iter().any(|known| known.call.span == event.span) {
             continue;
         }

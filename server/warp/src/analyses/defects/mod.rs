@@ -12,12 +12,13 @@ use warplens_ir::{Kernel, Qualifier};
 use super::races;
 use crate::defects::{CopiedArgument, Defects};
 use crate::eval::Evaluator;
+use crate::launch::LaunchShape;
 use crate::trace::{EventKind, Trace};
 
 /// A smaller parameter costs little to copy.
 const LARGE_ARGUMENT: u64 = 32;
 
-pub(super) fn defects(eval: &mut Evaluator, kernel: &Kernel) -> Defects {
+pub(super) fn defects(eval: &mut Evaluator, kernel: &Kernel, shape: &LaunchShape) -> Defects {
     let budget = eval.budget;
     let mut defects = Defects {
         index_overflows: overflow::overflows(eval),
@@ -33,7 +34,7 @@ pub(super) fn defects(eval: &mut Evaluator, kernel: &Kernel) -> Defects {
         defects.global_overruns = allocations::overruns(eval);
         defects.omitted_lanes = masks::omitted_lanes(eval);
         defects.undefined_values = undefined::undefined_values(eval);
-        defects.redundant_barriers = idle_barriers::redundant_barriers(eval, kernel);
+        defects.redundant_barriers = idle_barriers::redundant_barriers(eval, kernel, shape);
     }
     eval.values.pin(&[]);
     eval.budget = budget;
@@ -45,7 +46,10 @@ fn copied_arguments(kernel: &Kernel, trace: &Trace) -> Vec<CopiedArgument> {
     let copied = |&id: &warplens_ir::VarId| {
         let variable = program.variable(id);
         let &(_, call) = trace.hazards.passed_out_of_line.iter().find(|pair| pair.0 == id)?;
-        let bytes = variable.ty.exact_size().filter(|&bytes| bytes >= LARGE_ARGUMENT && variable.qualifier != Qualifier::GridConstant)?;
+        let bytes = variable
+            .ty
+            .exact_size()
+            .filter(|&bytes| bytes >= LARGE_ARGUMENT && variable.qualifier != Qualifier::GridConstant)?;
         Some(CopiedArgument { name: variable.name.clone(), span: variable.span, bytes, call })
     };
     program.function(program.entry).parameters.iter().filter_map(copied).collect()

@@ -1,5 +1,7 @@
 //! Finds an index into global memory that does not fit in its 32 bits.
 
+use warplens_ir::Axis;
+
 use crate::analyses::search::{self, is_settled};
 use crate::defects::{IndexOverflow, Overflow};
 use crate::eval::Evaluator;
@@ -19,15 +21,22 @@ pub(super) fn overflows(eval: &mut Evaluator) -> Vec<IndexOverflow> {
     for at in 0..eval.trace.hazards.narrow_indices.len() {
         let (index, arena) = (eval.trace.hazards.narrow_indices[at].clone(), &eval.trace.arena);
         let has_known_grid = eval.trace.grid.iter().all(|&side| arena.as_int(side).is_some());
-        let may_pass = !eval.trace.hazards.wide_sizes.is_empty() || has_known_grid && !arena.has(index.value, Deps::FREE);
-        if !may_pass || steps <= 0 || arena.bounds(index.value).1 <= largest(&index) || arena.has(index.value, Deps::OPAQUE) {
+        let may_pass =
+            !eval.trace.hazards.wide_sizes.is_empty() || has_known_grid && !arena.has(index.value, Deps::FREE);
+        if !may_pass
+            || steps <= 0
+            || arena.bounds(index.value).1 <= largest(&index)
+            || arena.has(index.value, Deps::OPAQUE)
+        {
             continue;
         }
-        let growing = arena.terms(index.value).1.into_iter().filter(|term| arena.has(term.0, Deps::BLOCK | Deps::COUNTER));
+        let growing =
+            arena.terms(index.value).1.into_iter().filter(|term| arena.has(term.0, Deps::BLOCK | Deps::COUNTER));
         let growing: Vec<Sym> = growing.map(|term| term.0).collect();
         let uses_it = |access: &AccessEvent| {
             let terms = arena.terms(access.offset).1;
-            eval.trace.buffer(access).space == Space::Global && growing.iter().all(|&own| terms.iter().any(|term| term.0 == own))
+            eval.trace.buffer(access).space == Space::Global
+                && growing.iter().all(|&own| terms.iter().any(|term| term.0 == own))
         };
         let Some((first, event, _)) = eval.trace.accesses().find(|found| uses_it(found.2)) else { continue };
         if found.iter().any(|known| known.0 == first || known.1.product == index.product) {
@@ -37,7 +46,8 @@ pub(super) fn overflows(eval: &mut Evaluator) -> Vec<IndexOverflow> {
         let Some(access) = event.access() else { continue };
         if let Some(cause) = overflow(eval, &index, &event, access, &mut steps) {
             let (array, calls) = (eval.trace.name_of(access), index.context.calls.clone());
-            let overflow = IndexOverflow { product: index.product, calls, array, access: event.span, signed: index.signed, cause };
+            let overflow =
+                IndexOverflow { product: index.product, calls, array, access: event.span, signed: index.signed, cause };
             found.push((first, overflow));
         }
     }
@@ -48,10 +58,17 @@ fn largest(index: &NarrowIndex) -> i64 {
     if index.signed { i32::MAX.into() } else { u32::MAX.into() }
 }
 
-fn overflow(eval: &mut Evaluator, index: &NarrowIndex, event: &Event, access: &AccessEvent, steps: &mut i64) -> Option<Overflow> {
+fn overflow(
+    eval: &mut Evaluator,
+    index: &NarrowIndex,
+    event: &Event,
+    access: &AccessEvent,
+    steps: &mut i64,
+) -> Option<Overflow> {
     let arena = &eval.trace.arena;
     let mut conditions: Vec<Sym> = index.context.conditions().chain(event.context.conditions()).collect();
-    conditions.retain(|&condition| arena.has(condition, Deps::BLOCK | Deps::COUNTER) && !arena.has(condition, Deps::DATA));
+    conditions
+        .retain(|&condition| arena.has(condition, Deps::BLOCK | Deps::COUNTER) && !arena.has(condition, Deps::DATA));
     let indices = search::indices_of(eval, event, [index.value]);
     let sizes = wide_witness(eval, index, access, &conditions, &indices)?;
     eval.values.pin(&sizes);
@@ -62,7 +79,8 @@ fn overflow(eval: &mut Evaluator, index: &NarrowIndex, event: &Event, access: &A
     }
     let reached = search::farthest(eval, &conditions, &indices, steps).into_iter().find_map(|point| {
         eval.values.set(Scenario::Round, &point);
-        let (masks, values, offsets) = (eval.masks(conditions.iter().copied()), eval.value(index.value), eval.value(access.offset));
+        let (masks, values, offsets) =
+            (eval.masks(conditions.iter().copied()), eval.value(index.value), eval.value(access.offset));
         // A hash is meant to wrap, and is reduced before it serves as an index.
         let passes = |&thread: &usize| values.at(thread) > largest(index) && offsets.at(thread) >= values.at(thread);
         eval.active(&masks).filter(passes).map(|thread| values.at(thread)).max()
@@ -76,17 +94,24 @@ fn overflow(eval: &mut Evaluator, index: &NarrowIndex, event: &Event, access: &A
 
 /// Makes the 64-bit sizes large that bound the index or go into it, and gives the grid the blocks for that. With no such
 /// size, nothing is chosen.
-fn wide_witness(eval: &Evaluator, index: &NarrowIndex, access: &AccessEvent, conditions: &[Sym], indices: &[Sym]) -> Option<Point> {
+fn wide_witness(
+    eval: &Evaluator,
+    index: &NarrowIndex,
+    access: &AccessEvent,
+    conditions: &[Sym],
+    indices: &[Sym],
+) -> Option<Point> {
     let (arena, wide) = (&eval.trace.arena, &eval.trace.hazards.wide_sizes);
     let side = |&index: &Sym| match *arena.node(index) {
         Node::Var(Var::Block(axis)) => Some(eval.trace.grid[axis as usize]),
         _ => None,
     };
-    let bounds = conditions.iter().copied().filter(|&condition| indices.iter().any(|&own| arena.mentions(condition, own)));
+    let bounds =
+        conditions.iter().copied().filter(|&condition| indices.iter().any(|&own| arena.mentions(condition, own)));
     let all = search::unknowns(eval, bounds.chain(indices.iter().filter_map(side)).chain([index.value]));
-    // The length of a row is a stride too, and is far smaller than the array.
-    let strides = search::unknowns(eval, [access.offset]);
-    let is_count = |size: &Sym| wide.contains(size) && (index.is_cut || !strides.contains(size));
+    // One side of a matrix is far shorter than the whole array.
+    let is_flat = !arena.has(access.offset, Deps::block(Axis::Y) | Deps::block(Axis::Z));
+    let is_count = |size: &Sym| wide.contains(size) && (index.is_cut || is_flat && !search::is_stride(eval, *size));
     if !all.iter().any(is_count) {
         return Some(Point::new());
     }
@@ -96,7 +121,9 @@ fn wide_witness(eval: &Evaluator, index: &NarrowIndex, access: &AccessEvent, con
             WIDE
         } else if eval.trace.grid.contains(&size) {
             // A loop that strides by the grid is there to let the grid be small.
-            if strides.contains(&size) { 1 } else { i32::MAX.into() }
+            if search::is_stride(eval, size) { 1 } else { i32::MAX.into() }
+        } else if eval.trace.grid.iter().any(|&side| arena.mentions(side, size)) {
+            crate::assumed::SIZE
         } else {
             1
         };

@@ -35,7 +35,8 @@ fn replay_all(eval: &mut Evaluator, replay: &mut Replay) {
 fn choose(eval: &mut Evaluator, event: &Event, conditions: &[Sym]) -> bool {
     [2, 1, 0].into_iter().any(|iteration: i64| {
         let counters = event.context.loops.iter().map(|&id| eval.trace.loops[id as usize].counter);
-        let point: Point = counters.map(|counter| (counter, iteration.min(eval.trace.arena.bounds(counter).1))).collect();
+        let point: Point =
+            counters.map(|counter| (counter, iteration.min(eval.trace.arena.bounds(counter).1))).collect();
         (iteration == 0 || !point.is_empty()) && search::satisfy(eval, conditions, &point).is_some()
     })
 }
@@ -63,9 +64,14 @@ fn reach_the_rest(eval: &mut Evaluator, replay: &mut Replay) {
 
 fn skip_barriers(eval: &mut Evaluator, replay: &mut Replay) {
     let mut optional: Vec<(usize, usize, Sym)> = Vec::new();
-    for (at, event) in eval.trace.events.iter().enumerate().filter(|pair| matches!(pair.1.kind, EventKind::Barrier(Scope::Block))) {
+    for (at, event) in
+        eval.trace.events.iter().enumerate().filter(|pair| matches!(pair.1.kind, EventKind::Barrier(Scope::Block)))
+    {
         for (depth, guard) in event.context.guards.iter().enumerate().filter(|pair| pair.1.origin == Origin::Branch) {
-            if optional.len() < MAX_SEARCHES && optional.iter().all(|known| known.2 != guard.condition) && may_fail(eval, guard.condition) {
+            if optional.len() < MAX_SEARCHES
+                && optional.iter().all(|known| known.2 != guard.condition)
+                && may_fail(eval, guard.condition)
+            {
                 optional.push((at, depth, guard.condition));
             }
         }
@@ -78,7 +84,8 @@ fn skip_barriers(eval: &mut Evaluator, replay: &mut Replay) {
         let (event, fails) = (eval.trace.events[at].clone(), eval.trace.arena.not(condition));
         let outer: Vec<Sym> = event.context.conditions().take(depth).collect();
         // A test of the iteration fails in some of those that are replayed anyway.
-        let tests_iteration = eval.trace.arena.has(condition, Deps::COUNTER) && !eval.trace.arena.has(condition, Deps::OPAQUE);
+        let tests_iteration =
+            eval.trace.arena.has(condition, Deps::COUNTER) && !eval.trace.arena.has(condition, Deps::OPAQUE);
         let wanted = if tests_iteration { outer } else { [&outer[..], &[fails]].concat() };
         if choose(eval, &event, &wanted) {
             replay.note_units(eval, &exposed);

@@ -49,12 +49,11 @@ fn is_sized_by_caller(eval: &Evaluator, condition: Sym, index: Sym, offset: &Ter
     if offset.iter().any(|&term| takes_remainder(arena, term) && arena.mentions(term.0, index)) {
         return false;
     }
-        let Node::Negative(gap) = *arena.node(condition) else { return false };
-        let terms = arena.terms(gap).1;
-        let sweeps = |term: &(Sym, i64)| {
-            arena.has(term.0, Deps::BLOCK | Deps::COUNTER) && offset.iter().all(|own| own.0 != term.0)
-        };
-        arena.has(gap, Deps::FREE) && terms.iter().any(|term| term.0 == index) && !terms.iter().any(sweeps)
+    let Node::Negative(gap) = *arena.node(condition) else { return false };
+    let terms = arena.terms(gap).1;
+    let sweeps =
+        |term: &(Sym, i64)| arena.has(term.0, Deps::BLOCK | Deps::COUNTER) && offset.iter().all(|own| own.0 != term.0);
+    arena.has(gap, Deps::FREE) && terms.iter().any(|term| term.0 == index) && !terms.iter().any(sweeps)
 }
 
 /// Whether a term subtracts a quotient, as a remainder does.

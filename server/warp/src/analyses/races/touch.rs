@@ -28,8 +28,11 @@ pub(super) fn replay_access(eval: &mut Evaluator, at: usize, replay: &mut Replay
     }
     eval.values.set(Scenario::Round, &replay.point);
     // Another flag may go with the one that skips a barrier.
-    let is_flag = |guard: &&Guard| !eval.trace.arena.has(guard.condition, Deps::INDEX) && guard.origin == Origin::Branch;
-    if replay.failing.is_some() && !event.context.guards.iter().filter(is_flag).all(|guard| is_settled(eval, guard.condition)) {
+    let is_flag =
+        |guard: &&Guard| !eval.trace.arena.has(guard.condition, Deps::INDEX) && guard.origin == Origin::Branch;
+    if replay.failing.is_some()
+        && !event.context.guards.iter().filter(is_flag).all(|guard| is_settled(eval, guard.condition))
+    {
         return;
     }
     let known_guards = event.context.guards.iter().filter(|guard| is_known(eval, guard));

@@ -20,7 +20,9 @@ pub(super) fn may_be_absent(eval: &Evaluator) -> bool {
                 || trace.events[event].context.conditions().any(|condition| arena.has(condition, Deps::THREAD)))
     };
     let mut shuffles = trace.hazards.collectives.iter().filter(|call| call.shuffle.is_some());
-    eval.warp_size() == LANES && !trace.block.is_guess() && shuffles.any(|call| call.mask.is_some_and(|mask| lacks_lane(call.event, mask)))
+    eval.warp_size() == LANES
+        && !trace.block.is_guess()
+        && shuffles.any(|call| call.mask.is_some_and(|mask| lacks_lane(call.event, mask)))
 }
 
 /// The lane that a lane reads. One that would leave its group of `width` lanes reads itself.
@@ -39,7 +41,9 @@ fn source_lane(mode: Shuffle, lane: i64, operand: i64, width: i64) -> i64 {
 fn has_other_half(eval: &mut Evaluator, event: &Event) -> bool {
     let opposites: Vec<Sym> = event.context.conditions().map(|condition| eval.trace.arena.not(condition)).collect();
     let mut exchanges = eval.trace.events.iter().filter(|other| matches!(other.kind, EventKind::Exchange));
-    exchanges.any(|other| other.context.conditions().any(|own| eval.trace.arena.has(own, Deps::THREAD) && opposites.contains(&own)))
+    exchanges.any(|other| {
+        other.context.conditions().any(|own| eval.trace.arena.has(own, Deps::THREAD) && opposites.contains(&own))
+    })
 }
 
 impl Replay {
@@ -47,7 +51,8 @@ impl Replay {
         let calls = &eval.trace.hazards.collectives;
         let Ok(call) = calls.binary_search_by_key(&at, |call| call.event).map(|found| calls[found]) else { return };
         let Some(shuffle) = call.shuffle.filter(|shuffle| is_settled(eval, shuffle.operand)) else { return };
-        let (passed, present) = (self.taints.of(eval, shuffle.value, &mut self.steps), self.possible_threads(eval, event).0);
+        let (passed, present) =
+            (self.taints.of(eval, shuffle.value, &mut self.steps), self.possible_threads(eval, event).0);
         let mask = call.mask.filter(|&mask| self.follows_lanes && is_settled(eval, mask));
         let is_full = |mask: Sym| eval.trace.arena.as_int(mask).is_some_and(|mask| mask as u32 == u32::MAX);
         let has_whole_warps = present.iter().all(|&lanes| lanes == 0 || lanes == u64::from(u32::MAX));
@@ -64,7 +69,9 @@ impl Replay {
             let taking_part = masks.as_ref().map(|masks| masks.at(thread) as u64 & present[warp]);
             // A lane that its own mask omits is another fault.
             taints[thread] = match taking_part {
-                Some(lanes) if lanes >> lane & 1 == 1 && lanes >> source & 1 == 0 => self.new_source(at, thread, Some(source)),
+                Some(lanes) if lanes >> lane & 1 == 1 && lanes >> source & 1 == 0 => {
+                    self.new_source(at, thread, Some(source))
+                }
                 _ => passed.as_ref().and_then(|passed| *passed.get(warp * LANES + source as usize)?),
             };
             self.steps += 1;

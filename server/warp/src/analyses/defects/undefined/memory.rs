@@ -85,7 +85,8 @@ pub(super) fn filled_in(eval: &Evaluator, events: Range<usize>) -> Vec<u32> {
     let fills = |at: usize, access: &AccessEvent| {
         eval.trace.buffer(access).space == Space::Shared && writes(access) && !is_update(eval, at, access)
     };
-    let mut buffers: Vec<u32> = eval.trace.accesses_in(events).filter(|found| fills(found.0, found.2)).map(|found| found.2.buffer).collect();
+    let mut buffers: Vec<u32> =
+        eval.trace.accesses_in(events).filter(|found| fills(found.0, found.2)).map(|found| found.2.buffer).collect();
     buffers.sort_unstable();
     buffers.dedup();
     buffers
@@ -94,16 +95,32 @@ pub(super) fn filled_in(eval: &Evaluator, events: Range<usize>) -> Vec<u32> {
 /// The shared buffers whose every write is in the trace. Under a guessed block, only those that nothing fills.
 pub(super) fn followed(eval: &Evaluator) -> FxHashMap<u32, Memory> {
     let (trace, mut all) = (&*eval.trace, FxHashMap::<u32, Memory>::default());
-    if trace.inexact || trace.hazards.orders_blocks || trace.events.iter().any(|event| matches!(event.kind, EventKind::BulkCopy(_))) {
+    if trace.inexact
+        || trace.hazards.orders_blocks
+        || trace.events.iter().any(|event| matches!(event.kind, EventKind::BulkCopy(_)))
+    {
         return all;
     }
     let mut hidden = if trace.block.is_guess() { filled_in(eval, 0..trace.events.len()) } else { Vec::new() };
     for (_, _, access) in trace.accesses().filter(|found| trace.buffer(found.2).space == Space::Shared) {
         let buffer = trace.buffer(access);
-        if buffer.escaped || buffer.measured || buffer.holds_scratch || access.guessed_size || access.asynchronous || access.in_fragment || access.is_matrix_row {
+        if buffer.escaped
+            || buffer.measured
+            || buffer.holds_scratch
+            || access.guessed_size
+            || access.asynchronous
+            || access.in_fragment
+            || access.is_matrix_row
+        {
             hidden.push(access.buffer);
         }
-        let memory = all.entry(access.buffer).or_insert(Memory { unit: 16, length: 0, cells: Vec::new(), rest: Cell::Unwritten, undefined: 0 });
+        let memory = all.entry(access.buffer).or_insert(Memory {
+            unit: 16,
+            length: 0,
+            cells: Vec::new(),
+            rest: Cell::Unwritten,
+            undefined: 0,
+        });
         memory.unit = gcd(gcd(memory.unit, access.size() as i64), trace.arena.divisor(access.offset));
         memory.length = (trace.size_of(access).unwrap_or(WINDOW).min(LARGEST) / memory.unit) as usize;
         memory.undefined = memory.length;
@@ -132,7 +149,8 @@ impl Replay {
 
     fn write(&mut self, eval: &mut Evaluator, event: &Event, access: &AccessEvent, memory: &mut Memory) {
         let ((masks, is_exact), offsets) = (self.possible_threads(eval, event), eval.value(access.offset));
-        let is_sure = is_exact || self.sure_threads(eval, event).is_some_and(|sure| sure == masks || eval.trace.block.is_guess());
+        let is_sure =
+            is_exact || self.sure_threads(eval, event).is_some_and(|sure| sure == masks || eval.trace.block.is_guess());
         let taints = if is_sure { self.taints.of(eval, access.value, &mut self.steps) } else { None };
         for thread in eval.active(&masks) {
             let taint = taints.as_ref().and_then(|taints| taints[thread]);
@@ -146,7 +164,8 @@ impl Replay {
         let Some(masks) = self.sure_threads(eval, event) else { return };
         let (offsets, mut taints) = (eval.value(access.offset), vec![None; eval.threads()]);
         for thread in eval.active(&masks) {
-            let (cells, element) = (memory.cells_at(offsets.at(thread), access), offsets.at(thread) / access.size() as i64);
+            let (cells, element) =
+                (memory.cells_at(offsets.at(thread), access), offsets.at(thread) / access.size() as i64);
             self.steps += 1;
             taints[thread] = match memory.get(cells.clone()) {
                 Cell::Holds(taint) => taint,

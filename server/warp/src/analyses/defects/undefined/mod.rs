@@ -69,7 +69,8 @@ pub(super) fn undefined_values(eval: &mut Evaluator) -> Vec<UndefinedValue> {
 
 /// Whether threads may wait for each other in different arms, so that the order of the text is not that of the run.
 fn has_roles(eval: &Evaluator) -> bool {
-    let parts_threads = |guard: &Guard| guard.origin == Origin::Branch && eval.trace.arena.has(guard.condition, Deps::THREAD);
+    let parts_threads =
+        |guard: &Guard| guard.origin == Origin::Branch && eval.trace.arena.has(guard.condition, Deps::THREAD);
     eval.trace.events.iter().any(|event| match event.kind {
         EventKind::Opaque { synchronizes } => synchronizes,
         EventKind::Barrier(Scope::Block) => event.context.guards.iter().any(parts_threads),
@@ -85,7 +86,9 @@ fn last_block(eval: &mut Evaluator) -> Option<(Point, Point)> {
         None => matches!(event.kind, EventKind::Exchange),
     };
     let is_edge = |condition: Sym| arena.has(condition, Deps::THREAD) && arena.has(condition, Deps::BLOCK);
-    if trace.block.is_guess() || !trace.events.iter().filter(provides).any(|event| event.context.conditions().any(is_edge)) {
+    if trace.block.is_guess()
+        || !trace.events.iter().filter(provides).any(|event| event.context.conditions().any(is_edge))
+    {
         return None;
     }
     let rounded = trace.grid.into_iter().filter(|&side| search::is_divided(eval, side));
@@ -132,7 +135,9 @@ impl Replay {
             EventKind::Exchange => self.follows_lanes || has_taint,
             EventKind::Access(access) => match self.memory.get(&access.buffer) {
                 Some(memory) => !memory.is_defined() || has_taint && access.kind == AccessKind::Store,
-                None => has_taint && access.kind != AccessKind::Load && eval.trace.buffer(access).space == Space::Global,
+                None => {
+                    has_taint && access.kind != AccessKind::Load && eval.trace.buffer(access).space == Space::Global
+                }
             },
             _ => false,
         }
@@ -140,7 +145,8 @@ impl Replay {
 
     fn run_loop(&mut self, eval: &mut Evaluator, repeat: &LoopTrace) {
         let events = &eval.trace.events[repeat.events.clone()];
-        let is_idle = !events.iter().any(|event| !matches!(event.kind, EventKind::Loop(_)) && self.matters(eval, event));
+        let is_idle =
+            !events.iter().any(|event| !matches!(event.kind, EventKind::Loop(_)) && self.matters(eval, event));
         if is_idle {
             return;
         }
@@ -198,7 +204,9 @@ impl Replay {
         let Source { event, thread, from } = self.sources[source.get() as usize - 1];
         let read = &eval.trace.events[event];
         let source = match read.access() {
-            Some(access) => Undefined::Unwritten { array: eval.trace.name_of(access), kind: access.kind, element: from },
+            Some(access) => {
+                Undefined::Unwritten { array: eval.trace.name_of(access), kind: access.kind, element: from }
+            }
             None => Undefined::AbsentLane(from.unwrap_or(0) as u32),
         };
         if self.found.iter().all(|known| known.read.span != read.span) {

@@ -34,7 +34,10 @@ impl Taints {
         let oldest = *self.0.keys().min()?;
         let mut seen = FxHashMap::default();
         let lanes = self.follow(eval, value, oldest, &mut seen);
-        *steps += seen.values().map(|lanes: &Lanes| 1 + lanes.as_ref().map_or(0, |lanes| lanes.len() as i64 / 16)).sum::<i64>();
+        *steps += seen
+            .values()
+            .map(|lanes: &Lanes| 1 + lanes.as_ref().map_or(0, |lanes| lanes.len() as i64 / 16))
+            .sum::<i64>();
         lanes
     }
 
