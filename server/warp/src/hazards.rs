@@ -12,6 +12,8 @@ use crate::trace::Context;
 pub(crate) struct Hazards {
     /// A fence, or a barrier wider than the block, may order the accesses of different blocks.
     pub orders_blocks: bool,
+    /// An assertion or a trap tests a thread's index, so the launch may never have the threads that fail it.
+    pub checks_index: bool,
     /// The results of the votes that loaded data decides.
     pub votes: Vec<Sym>,
     /// In the order of their events.

@@ -33,6 +33,13 @@ impl Machine<'_> {
         {
             hazards.votes.push(result);
         }
+        let tests_index =
+            |condition: Sym| arena.has(condition, Deps::BLOCK | Deps::THREAD) && !arena.has(condition, Deps::DATA);
+        hazards.checks_index |= match which {
+            Intrinsic::Assume => arguments.iter().copied().any(tests_index),
+            Intrinsic::Abort => self.context.conditions().last().is_some_and(tests_index),
+            _ => false,
+        };
         let shuffle = match (which, arguments) {
             (Intrinsic::LaneMask, _) => return self.lane_masks.push((result, call)),
             (Intrinsic::Fence(Fence::Memory(_)), _) => return hazards.orders_blocks = true,

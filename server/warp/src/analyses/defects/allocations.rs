@@ -18,7 +18,7 @@ const MAX_STEPS: i64 = 300;
 
 pub(super) fn overruns(eval: &mut Evaluator) -> Vec<GlobalOverrun> {
     let (mut found, mut steps, mut seen) = (Vec::<(u32, GlobalOverrun)>::new(), MAX_STEPS, Vec::new());
-    if eval.trace.block.is_guess() {
+    if eval.trace.block.is_guess() || eval.trace.hazards.checks_index {
         return Vec::new();
     }
     let edges: Vec<Edge> = Axis::ALL.into_iter().filter_map(|axis| edge(eval, axis)).collect();

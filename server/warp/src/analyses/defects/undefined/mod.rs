@@ -87,6 +87,7 @@ fn last_block(eval: &mut Evaluator) -> Option<(Point, Point)> {
     };
     let is_edge = |condition: Sym| arena.has(condition, Deps::THREAD) && arena.has(condition, Deps::BLOCK);
     if trace.block.is_guess()
+        || trace.hazards.checks_index
         || !trace.events.iter().filter(provides).any(|event| event.context.conditions().any(is_edge))
     {
         return None;
