@@ -132,8 +132,10 @@ pub struct Launch {
     /// The calls that lead to it, outermost first.
     pub calls: Vec<Span>,
     pub shape: Arc<LaunchShape>,
-    /// The shape is one of several that run-time conditions choose between, and may never occur.
+    /// The shape is one of several that run-time conditions choose between, and may never be used.
     pub speculative: bool,
+    /// No input may lead to it at all.
+    pub may_not_occur: bool,
     /// `cudaFuncSetAttribute` was called before it, so dynamic shared memory may pass the default limit.
     pub attributes_set: bool,
     /// The launch names no stream, though its function has this one at hand.

@@ -28,7 +28,9 @@ pub use defects::*;
 pub use eval::Evaluator;
 pub use exec::{find_launches, trace};
 pub use facts::*;
-pub use launch::{Argument, Constraint, HostFacts, Launch, LaunchShape, NeedlessWait, Number, Size, Transfer, TransferWaste};
+pub use launch::{
+    Argument, Constraint, HostFacts, Launch, LaunchShape, NeedlessWait, Number, Size, Transfer, TransferWaste,
+};
 
 /// Numbers things in the order in which they first appear.
 fn number<T: PartialEq>(item: T, seen: &mut Vec<T>) -> u32 {

@@ -2,7 +2,7 @@ __global__ void under_guard(float* a, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) __syncthreads();  //! error: divergent-barrier
   if (threadIdx.x < 64) __syncthreads();  //! error: divergent-barrier
-  if (a[i] > 0.0f) __syncthreads();  //! error: divergent-barrier
+  if (a[i] > 0.0f) __syncthreads();  //! error: divergent-barrier //! error: global-out-of-bounds
   for (int k = threadIdx.x; k < n; k += blockDim.x) __syncthreads();  //! error: divergent-barrier
   __syncthreads();
 }
@@ -18,7 +18,7 @@ __global__ void all_or_none(float* a, int n, int mode) {
   if (threadIdx.x < 32) __syncwarp();
   for (int k = 0; k < n; ++k) {
     if (threadIdx.x > 5) continue;
-    a[k] = 0;
+    a[k] = 0;  //! error: global-race
   }
   __syncthreads();
 }
@@ -37,7 +37,7 @@ __global__ void leaves_owing(float* a, int n) {
   if (i >= n) return;
   s[threadIdx.x] = a[i];
   __syncthreads();  //! warning: divergent-barrier
-  a[i] = s[127 - threadIdx.x];
+  a[i] = s[127 - threadIdx.x];  //! error: uninitialized-shared
 }
 
 __global__ void leaves_paid_up(float* a, int n) {

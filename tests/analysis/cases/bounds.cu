@@ -8,8 +8,8 @@ __global__ void fixed(float* a, int n, int live) {
   for (int k = 0; k < live; ++k) v += small[k];
   v += s[min(t + 1, 127)];
   if (i < n) v += s[t + 1];  //! error: shared-out-of-bounds
-  for (int k = 0; k <= 64; ++k) v += small[k];  //! error: shared-out-of-bounds
-  a[i] = v + s[i];  //! error: shared-out-of-bounds
+  for (int k = 0; k <= 64; ++k) v += small[k];  //! error: shared-out-of-bounds //! error: uninitialized-shared
+  a[i] = v + s[i];  //! error: shared-out-of-bounds //! error: global-out-of-bounds
 }
 
 __global__ void sized_in_elements(float* a, int n) {
@@ -25,7 +25,7 @@ __global__ void sized_in_bytes(float* a, int n) {
 // With no launch in sight, the block may well be small enough.
 __global__ void never_launched(float* a) {
   __shared__ float s[32];
-  a[threadIdx.x] = s[threadIdx.x];
+  a[threadIdx.x] = s[threadIdx.x];  //! error: uninitialized-shared
 }
 
 void run(float* a, int n, int live) {

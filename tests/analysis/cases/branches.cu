@@ -2,7 +2,7 @@ __device__ float slow(float v) { return sinf(v) * expf(v); }
 
 __global__ void branches(float* a, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  float v = a[i];
+  float v = a[i];  //! error: global-out-of-bounds
   if (i & 1) v = slow(v); else v = slow(-v);  //! warning: divergent-branch
   if (i % 3 == 0) v = slow(v);  //! found: divergent-branch
   if (threadIdx.x % 32 < 16) v = slow(v); else v = slow(-v);  //! warning: divergent-branch

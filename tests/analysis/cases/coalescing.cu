@@ -13,7 +13,7 @@ __global__ void strides(float* a, const int* at, int step, int n) {
   int j = at[i];
   v += a[j];  //! cost: unknown
   v += a[i + 3];  //! hint: misaligned-access //! cost: 5
-  a[i ^ 1] = v;  //! cost: 4 //! no: misaligned-access
+  a[i ^ 1] = v;  //! cost: 4 //! no: misaligned-access //! error: global-race
 }
 
 __global__ void records(const Body* some, const Body* all, float* out) {
@@ -33,7 +33,7 @@ __global__ void by_columns(Image image) {
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x < image.width && y < image.height) {
     float v = image.pixels[y * image.width + x];  //! cost: 4
-    image.pixels[x * image.height + y] = v;  //! warning: uncoalesced-access
+    image.pixels[x * image.height + y] = v;  //! warning: uncoalesced-access //! error: global-race
   }
 }
 

@@ -1,13 +1,13 @@
-__global__ void fill(float* a) { a[blockIdx.x * blockDim.x + threadIdx.x] = 0.0f; }
+__global__ void fill(float* a) { a[blockIdx.x * blockDim.x + threadIdx.x] = 0.0f; }  //! error: global-out-of-bounds
 __global__ void __launch_bounds__(64) narrow(float* a) { a[threadIdx.x] = 0.0f; }
 __global__ void stage(float* a) {
   extern __shared__ float s[];
-  a[threadIdx.x] = s[threadIdx.x];
+  a[threadIdx.x] = s[threadIdx.x];  //! error: uninitialized-shared
 }
 
 __global__ void crowded(float* a) {  //! found: low-occupancy
   __shared__ float s[12000];
-  a[threadIdx.x] = s[threadIdx.x];
+  a[threadIdx.x] = s[threadIdx.x];  //! error: uninitialized-shared
 }
 
 int next_power(int n) {

@@ -15,7 +15,7 @@ __global__ void packed(int* ids, Cell* cells) {
   edges[threadIdx.x].id = 1;  //! cost: 1
   __syncthreads();
   ids[threadIdx.x] = edges[127 - threadIdx.x].id;
-  cells[threadIdx.x].high += 1;  //! cost: 4
+  cells[threadIdx.x].high += 1;  //! cost: 4 //! error: global-race
   Cell own = {threadIdx.x, 7};
   ids[own.low] = 0;
 }
@@ -24,7 +24,7 @@ __global__ void short_spelling(float* a) {
   __shared__ float __attribute((aligned(128))) tile[128][32];
   tile[threadIdx.x][0] = a[threadIdx.x];  //! warning: bank-conflict
   __syncthreads();
-  a[threadIdx.x] = tile[0][threadIdx.x % 32];
+  a[threadIdx.x] = tile[0][threadIdx.x % 32];  //! error: uninitialized-shared
 }
 
 template <class T> __global__ void casts(const void* raw, float* out) {
@@ -46,7 +46,7 @@ __global__ void copies(const char* in, float* out) {
   __shared__ float s[128];
   memcpy(&s[threadIdx.x + 1], &value, 4);  //! error: shared-out-of-bounds
   __syncthreads();
-  out[threadIdx.x] = s[threadIdx.x];
+  out[threadIdx.x] = s[threadIdx.x];  //! error: uninitialized-shared
 }
 
 template <class T> __global__ void dispatched(T* data) {

@@ -31,8 +31,8 @@ STAGED(uncommitted, COPY(0, 0); WAIT(0); SYNC; USE(0))  //! error: missing-async
 STAGED(wait_alone, COPY(0, 0); COMMIT; WAIT(0); USE(0))  //! error: missing-barrier
 STAGED(barrier_first, COPY(0, 0); COMMIT; SYNC; WAIT(0); USE(0))  //! error: missing-barrier
 STAGED(one_waits, COPY(0, 0); COMMIT; if (t == 0) WAIT(0); SYNC; USE(0))  //! error: missing-async-wait
-STAGED(unknown_count, COPY(0, 0); COMMIT; WAIT((int)out[0]); SYNC; USE(0))  //! unchecked
-STAGED(unknown_wait, COPY(0, 0); COMMIT; if (out[0] > 0.0f) WAIT(0); SYNC; USE(0))
+STAGED(unknown_count, COPY(0, 0); COMMIT; WAIT((int)out[0]); SYNC; USE(0))  //! unchecked //! error: global-race
+STAGED(unknown_wait, COPY(0, 0); COMMIT; if (out[0] > 0.0f) WAIT(0); SYNC; USE(0))  //! error: global-race
 STAGED(hidden_wait, COPY(0, 0); COMMIT; from_another_header(); SYNC; USE(0))
 STAGED(overwrites, tile[0][t] = in[t]; SYNC; USE(0); COPY(0, 1); COMMIT; WAIT(0))  //! error: missing-barrier
 

@@ -38,7 +38,7 @@ __global__ void leader(float* a) {
   __shared__ float scale, same;
   same = a[blockIdx.x];
   if (threadIdx.x == 0) scale = a[0];
-  a[threadIdx.x] = same;
+  a[threadIdx.x] = same;  //! error: global-race
   a[threadIdx.x] *= scale;  //! error: missing-barrier
 }
 

@@ -11,7 +11,7 @@ __global__ void banks(float* out, int pitch) {
   v += plain[warp][0];  //! cost: 1
   v += bytes[threadIdx.x];  //! cost: 1
   v += padded[0][2 * lane];  //! found: bank-conflict //! cost: 2
-  for (int k = 0; k < 4; ++k) v += quads[4 * threadIdx.x + k];  //! hint: bank-conflict
+  for (int k = 0; k < 4; ++k) v += quads[4 * threadIdx.x + k];  //! hint: bank-conflict //! error: uninitialized-shared
   v += quads[lane * pitch];  //! cost: unknown
   v += weights[warp];  //! cost: 1
   v += weights[lane % 2];  //! cost: 2

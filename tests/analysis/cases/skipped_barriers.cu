@@ -118,7 +118,7 @@ __global__ void return_before_a_tile(const float* a, float* c, int n) {
   for (int at = 0; at < n; at += 32) {
     tile[threadIdx.y][threadIdx.x] = at + threadIdx.x < n ? a[row * n + at + threadIdx.x] : 0.0f;
     __syncthreads();  //! warning: divergent-barrier
-    for (int k = 0; k < 32; ++k) sum += tile[threadIdx.y][k];
+    for (int k = 0; k < 32; ++k) sum += tile[threadIdx.y][k];  //! error: uninitialized-shared
     __syncthreads();
   }
   c[row * n + col] = sum;

@@ -27,7 +27,7 @@ REVERSE(matrix_wait, asm volatile("wgmma.wait_group.sync.aligned 0;"))  //! erro
 REVERSE(init, asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; // a barrier\n" ::"r"(bar)))  //! error: missing-barrier
 REVERSE(arrive, asm volatile("{ .reg .b64 s; mbarrier.arrive.shared.b64 s, [%0]; }" ::"r"(bar)))  //! error: missing-barrier
 REVERSE(rotate, bits = cuda::std::rotl(t, 3))  //! error: missing-barrier
-REVERSE(ranks, bits = cg::this_cluster().block_rank())  //! error: missing-barrier
+REVERSE(ranks, bits = cg::this_cluster().block_rank())  //! error: missing-barrier //! error: global-race
 REVERSE(scan, bits = cg::inclusive_scan(cg::tiled_partition<32>(cg::this_thread_block()), t))  //! error: missing-barrier
 REVERSE(active, cg::coalesced_threads().sync())  //! error: missing-barrier
 REVERSE(warp_bar, asm volatile("bar.warp.sync -1;"))  //! error: missing-barrier

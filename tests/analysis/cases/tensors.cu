@@ -14,7 +14,7 @@ __global__ void columns(Matrix checked, Matrix made, Matrix copied, Matrix like,
   v += any[row][column];  //! cost: unknown
   v += turned[row][column];  //! cost: unknown
   if (column < open.size(1)) v += open[row][column];  //! warning: uncoalesced-access
-  made[0][row] = v;  //! cost: 4
+  made[0][row] = v;  //! cost: 4 //! error: global-race
 }
 
 void run(const torch::Tensor& checked, at::Tensor strided, torch::Tensor any, std::vector<int64_t> sizes) {

@@ -25,7 +25,7 @@ __global__ void rotate(thrust::complex<double>* a) {
   thrust::complex<double> z = a[i];  //! cost: 16
   z /= thrust::exp(z) + thrust::complex<float>(1, 2);  //! checked
   auto both = thrust::make_tuple(2 * i, thrust::abs(z));
-  a[thrust::plus<int>()(thrust::get<0>(both), 0)] = z * thrust::get<1>(both);  //! cost: 32 //! warning: uncoalesced-access //! checked
+  a[thrust::plus<int>()(thrust::get<0>(both), 0)] = z * thrust::get<1>(both);  //! cost: 32 //! warning: uncoalesced-access //! checked //! error: global-race
 }
 
 __device__ int size_of(cg::thread_group group) { return group.size(); }

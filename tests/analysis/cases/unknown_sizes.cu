@@ -122,7 +122,7 @@ void set_before_leaving(float* a, int n) {
 
 __global__ void staged(float* a) {
   extern __shared__ float ring[];
-  a[threadIdx.x] = ring[threadIdx.x];
+  a[threadIdx.x] = ring[threadIdx.x];  //! error: uninitialized-shared
 }
 
 void after_a_query(float* a, int n) {

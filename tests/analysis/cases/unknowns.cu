@@ -40,7 +40,7 @@ __global__ void after_a_library_member(int4* a, OnMissing* b) {
   Room& room = *reinterpret_cast<Room*>(bytes);
   room.copy[threadIdx.x] = a->x;
   __syncthreads();
-  a[threadIdx.x] = ((int4*)room.copy)[threadIdx.x % 32];
+  a[threadIdx.x] = ((int4*)room.copy)[threadIdx.x % 32];  //! error: global-race
   a[128] = *(int4*)b->rest;
 }
 

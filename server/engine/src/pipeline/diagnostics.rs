@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use warplens_base::{Finding, Rule};
+use warplens_base::{Finding, Rule, Severity};
 use warplens_warp::Launch;
 
 use super::Keep;
@@ -122,21 +122,28 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
     let mut each: Vec<_> = runs.iter().map(of_one_run).collect();
     // Run-time conditions choose among these shapes, and may never choose one that has poor occupancy.
     let is_speculative = |run: &Run| run.launch.as_ref().is_some_and(|site| site.launch.speculative);
-    keep_if_in_all(runs, &mut each, Rule::LowOccupancy, is_speculative);
+    keep_if_in_all(runs, &mut each, |found| found.rule == Rule::LowOccupancy, is_speculative);
+    let may_not_occur = |run: &Run| run.launch.as_ref().is_some_and(|site| site.launch.may_not_occur);
+    keep_if_in_all(runs, &mut each, |found| found.severity == Severity::Error, may_not_occur);
     // One variant that needs a barrier is reason enough for it.
-    keep_if_in_all(runs, &mut each, Rule::RedundantBarrier, |_| true);
+    keep_if_in_all(runs, &mut each, |found| found.rule == Rule::RedundantBarrier, |_| true);
     each.into_iter().flatten().filter(|found| found.rule != Rule::RedundantBarrier || runs[0].omitted == 0).collect()
 }
 
-/// Among some of the runs, drops a rule's findings unless they all have them.
-fn keep_if_in_all(runs: &[Arc<Run>], each: &mut [Vec<Diagnostic>], rule: Rule, is_among: impl Fn(&Run) -> bool) {
+/// Among some of the runs, drops some findings unless they all have them.
+fn keep_if_in_all(
+    runs: &[Arc<Run>],
+    each: &mut [Vec<Diagnostic>],
+    needs_all: fn(&Diagnostic) -> bool,
+    is_among: impl Fn(&Run) -> bool,
+) {
     let is_among = |run: &Run| !run.is_stand_in && is_among(run);
-    let key = |found: &Diagnostic| (found.site.source.path.clone(), found.site.range.clone());
+    let key = |found: &Diagnostic| (found.rule, found.site.source.path.clone(), found.site.range.clone());
     let among = runs.iter().zip(&*each).filter(|(run, _)| is_among(run));
-    let keys = among.map(|(_, all)| all.iter().filter(|found| found.rule == rule).map(key).collect::<FxHashSet<_>>());
+    let keys = among.map(|(_, all)| all.iter().filter(|found| needs_all(found)).map(key).collect::<FxHashSet<_>>());
     let Some(shared) = keys.reduce(|a, b| &a & &b) else { return };
     for (_, own) in runs.iter().zip(each).filter(|(run, _)| is_among(run)) {
-        own.retain(|found| found.rule != rule || shared.contains(&key(found)));
+        own.retain(|found| !needs_all(found) || shared.contains(&key(found)));
     }
 }
 

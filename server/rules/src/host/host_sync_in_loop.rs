@@ -31,5 +31,11 @@ fn a_wait_is_needless_unless_its_status_or_a_result_is_used() {
         for (int step = 0; step < 10; ++step) { k<<<n, 256>>>(a); cudaDeviceSynchronize(); }
         for (int step = 0; step < 20; ++step) { k<<<n, 256>>>(a); if (cudaDeviceSynchronize()) return; }
         for (int step = 0; step < 30; ++step) { k<<<n, 256>>>(a); cudaDeviceSynchronize(); host[step] = a[0]; }";
-    crate::testing::check_host_code(Rule::HostSyncInLoop, body, expect_test::expect![[""]]);
+    crate::testing::check_host_code(
+        Rule::HostSyncInLoop,
+        body,
+        expect_test::expect![[r#"
+        hint: the host waits for the GPU in each of 10 rounds, and uses no result
+    "#]],
+    );
 }

@@ -38,5 +38,14 @@ fn a_stream_that_is_given_or_fetched_must_be_named() {
         void given(float* a, cudaStream_t queue) { k<<<1, 32>>>(a); k<<<1, 32, 0, queue>>>(a); k<<<1, 32, 0, 0>>>(a); }
         void fetched(float* a) { auto current = at::cuda::getCurrentCUDAStream(); k<<<1, 32>>>(a); }
         void created(float* a) { cudaStream_t own; cudaStreamCreate(&own); k<<<1, 32>>>(a); }";
-    crate::testing::check_on(&Default::default(), None, Rule::LaunchIgnoresStream, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::LaunchIgnoresStream,
+        text,
+        expect_test::expect![[r#"
+        warning: this launch goes to the default stream, not to `queue`
+        warning: this launch goes to the default stream, not to `current`
+    "#]],
+    );
 }

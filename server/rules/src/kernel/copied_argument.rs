@@ -30,5 +30,13 @@ fn a_grid_constant_is_not_copied() {
           a[threadIdx.x] = pick(copied, threadIdx.x) + pick(kept, threadIdx.x);
         }
         void run(Table table, float* a) { k<<<1, 64>>>(table, table, a); }";
-    crate::testing::check_on(&Default::default(), None, Rule::LocalMemoryArray, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::LocalMemoryArray,
+        text,
+        expect_test::expect![[r#"
+        warning: each thread copies the 256 bytes of `copied` to local memory, to pass it to a function that is not inlined
+    "#]],
+    );
 }

@@ -67,5 +67,14 @@ fn the_thread_at_the_count_has_no_element() {
           cudaMalloc(&c, n * sizeof(float));
           k<<<(n + 127) / 128, 128>>>(a, b, c, n);
         }";
-    crate::testing::check_on(&Default::default(), None, Rule::GlobalOutOfBounds, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::GlobalOutOfBounds,
+        text,
+        expect_test::expect![[r#"
+        error: with `n` = 4104, thread 8 of block 32 writes `a` at its own index 4104, though the grid is rounded up from 4104 elements
+        error: with `n` = 4104, thread 7 of block 32 reads element 4104 of `c`, whose allocation has 4104
+    "#]],
+    );
 }

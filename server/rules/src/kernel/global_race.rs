@@ -62,5 +62,13 @@ fn a_barrier_does_not_order_blocks() {
           c[i] = a[i + 1] + b[i ^ 64];
         }
         void run(float* a, float* b, float* c) { k<<<64, 128>>>(a, b, c); }";
-    crate::testing::check_on(&Default::default(), None, Rule::GlobalRace, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::GlobalRace,
+        text,
+        expect_test::expect![[r#"
+        error: thread 0 of block 1 writes element 128 of `a`, which thread 127 of block 0 reads, and blocks run in any order
+    "#]],
+    );
 }

@@ -58,5 +58,13 @@ fn known_sizes_pass_an_int() {
           a[row * pitch + threadIdx.x] = 0;
         }
         void run(char* a, char* b) { k<<<dim3(50000, 50000), 128>>>(a, b, 65536); }";
-    crate::testing::check_on(&Default::default(), None, Rule::IndexOverflow, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::IndexOverflow,
+        text,
+        expect_test::expect![[r#"
+        warning: this index into `a` reaches 3276734464, and its 32 bits wrap at 2^31
+    "#]],
+    );
 }

@@ -56,5 +56,13 @@ fn a_mask_names_its_callers_and_their_sources() {
         if (t < 16) a[i] = __shfl_xor_sync(0xffff, v, 1);
         if (t < 16) a[i] = __shfl_down_sync(0xffff, v, 8);
         if (t < 16) { float w = __shfl_down_sync(0xffff, v, 8); if (t < 8) a[i] = w; }";
-    crate::testing::check(Rule::InvalidWarpMask, "64", body, expect_test::expect![[""]]);
+    crate::testing::check(
+        Rule::InvalidWarpMask,
+        "64",
+        body,
+        expect_test::expect![[r#"
+        error: thread 16 runs this call, but the mask 0x0000ffff leaves out its lane 16
+        error: thread 8 of block 0 reads lane 16, which takes no part in this shuffle, and the value is stored
+    "#]],
+    );
 }

@@ -36,5 +36,13 @@ fn bytes_stream_and_words_do_not() {
           a[i] = b[i] + 1;
         }
         void run(char* a, char* b, int* c, int* d) { k<<<4096, 256>>>(a, b); k<<<4096, 256>>>(c, d); }";
-    crate::testing::check_on(&Default::default(), None, Rule::NarrowAccess, text, expect_test::expect![[""]]);
+    crate::testing::check_on(
+        &Default::default(),
+        None,
+        Rule::NarrowAccess,
+        text,
+        expect_test::expect![[r#"
+        hint: each thread reads 1 byte of `b` at a time, where it could move 16
+    "#]],
+    );
 }

@@ -36,5 +36,12 @@ fn one_barrier_is_enough_for_an_exchange() {
         __syncthreads();
         a[i] = s[127 - t];
         __syncthreads();";
-    crate::testing::check(Rule::RedundantBarrier, "128", body, expect_test::expect![[""]]);
+    crate::testing::check(
+        Rule::RedundantBarrier,
+        "128",
+        body,
+        expect_test::expect![[r#"
+        hint: this barrier orders nothing: no thread uses what another touches on its other side
+    "#]],
+    );
 }

@@ -53,5 +53,12 @@ fn an_unwritten_element_may_be_read_but_not_used() {
         float next = s[t + 1];
         a[i] = t < 127 ? next : 0.0f;
         a[i] += s[128 - t];";
-    crate::testing::check(Rule::UninitializedShared, "128", body, expect_test::expect![[""]]);
+    crate::testing::check(
+        Rule::UninitializedShared,
+        "128",
+        body,
+        expect_test::expect![[r#"
+        error: thread 0 of block 0 reads element 128 of `s`, which no thread has written
+    "#]],
+    );
 }

@@ -2,7 +2,7 @@
 
 use warplens_ir::Kernel;
 
-use super::search::is_passable;
+use super::search::{is_passable, once_entered};
 use crate::eval::Evaluator;
 use crate::eval::scenario::{Point, Scenario, points};
 use crate::facts::{Overrun, Space};
@@ -75,6 +75,7 @@ fn overrun(eval: &mut Evaluator, event: &Event, access: &AccessEvent) -> Option<
     let mut tested = used.clone();
     event.context.conditions().for_each(|condition| arena.symbols(condition, &mut tested));
     let size = size.filter(|_| given.iter().all(|symbol| tested.contains(symbol)));
+    let event = &once_entered(eval, event, &given);
     if used.iter().any(|symbol| !given.contains(symbol))
         || !event.context.guards.iter().all(|guard| is_passable(eval, guard, &given))
     {

@@ -10,7 +10,7 @@ use crate::eval::Evaluator;
 use crate::eval::scenario::{Point, Scenario};
 use crate::facts::{BlockSource, Space};
 use crate::sym::{Deps, Node, Op, Sym, Tag, Var};
-use crate::trace::{Event, EventKind, Guard, Origin};
+use crate::trace::{Context, Event, EventKind, Guard, Origin};
 
 /// The changes of one unknown that [`satisfy`] makes, and the unknowns of one condition that it tries.
 const MAX_MOVES: usize = 6;
@@ -62,6 +62,33 @@ pub(super) fn is_passable(eval: &Evaluator, guard: &Guard, given: &[Sym]) -> boo
     let enters_loop = own_counter.is_some() && !arena.has(condition, Deps::THREAD);
     !arena.has(condition, Deps::OPAQUE)
         && (symbols.iter().all(|symbol| given.contains(symbol)) || is_bound && (sweeps || enters_loop))
+}
+
+/// An event without the guards of the loops whose length the caller or the data gives to the whole block. Such a loop
+/// may be taken to run, whatever formula its bound is, unless that holds one of the sizes `given`.
+pub(super) fn once_entered(eval: &Evaluator, event: &Event, given: &[Sym]) -> Event {
+    let arena = &eval.trace.arena;
+    let may_run = |guard: &Guard| {
+        let condition = guard.condition;
+        if !matches!(guard.origin, Origin::Loop(_))
+            || arena.has(condition, Deps::THREAD)
+            || !arena.has(condition, Deps::FREE)
+        {
+            return false;
+        }
+        let mut picks_blocks = false;
+        arena.walk(condition, |sym| {
+            picks_blocks |= matches!(arena.node(sym), Node::Var(Var::Block(_)));
+            !matches!(arena.node(sym), Node::Opaque(..))
+        });
+        !picks_blocks
+            && unknowns(eval, [condition]).iter().all(|unknown| is_open(eval, *unknown) && !given.contains(unknown))
+    };
+    if !event.context.guards.iter().any(may_run) {
+        return event.clone();
+    }
+    let guards = event.context.guards.iter().filter(|guard| !may_run(guard)).copied().collect();
+    Event { context: Context { guards, ..Context::clone(&event.context) }.into(), ..event.clone() }
 }
 
 /// How many of the conditions, from the first on, hold together in some thread.

@@ -70,6 +70,7 @@ impl Machine<'_> {
         }
         self.work += 4.0;
         self.emit(EventKind::Opaque { synchronizes }, span);
+        self.note_possible_abort();
         // On the host the operands stay with the result, so that a repeated call can be told from another.
         if self.host.is_some() { self.trace.arena.unknown(reason, &key) } else { self.unknown(reason) }
     }

@@ -5,7 +5,7 @@ use warplens_ir::Type;
 use super::{JumpKind, Machine};
 use crate::launch::Constraint;
 use crate::sym::{ANY_VALUE, Arena, Deps, Node, Op, Sym, Tag};
-use crate::trace::{Carried, Origin};
+use crate::trace::{Carried, Guard, Origin};
 
 /// Bounds outside this range, such as `n > 0` or `n <= INT_MAX`, change no result and would only tell equal launches apart.
 const KEPT_BOUNDS: (i64, i64) = (2, 1 << 16);
@@ -41,7 +41,7 @@ impl Machine<'_> {
             let range = Some(self.range_of(unknown)).filter(|&range| range != ANY_VALUE);
             let range = range.map(|(low, high)| Constraint::Within(low, high));
             let is_checked =
-                self.is_checked(unknown) || self.host.as_ref().is_some_and(|host| host.parsed.contains(&unknown));
+                self.is_checked(unknown) || self.host.as_ref().is_some_and(|host| host.checked.contains(&unknown));
             let is_narrow = self.host.as_ref().is_some_and(|host| host.widened.contains(&unknown));
             let others = [(is_checked, Constraint::Checked), (is_narrow, Constraint::Narrow)];
             range.into_iter().chain(others.into_iter().filter(|pair| pair.0).map(|pair| pair.1)).collect()
@@ -67,7 +67,22 @@ impl Machine<'_> {
             let cells = carried().into_iter().flat_map(|one| self.locals[one.variable.0 as usize].cells.to_vec());
             let mut symbols = Vec::new();
             cells.for_each(|cell| arena.symbols(cell.value, &mut symbols));
-            host.parsed.extend(symbols);
+            host.checked.extend(symbols);
+        }
+    }
+
+    /// Follows a call that is not followed. Under `if (n % 32 != 0)`, it may be the project's own way to fail.
+    pub(super) fn note_possible_abort(&mut self) {
+        let (Some(host), arena) = (&mut self.host, &self.trace.arena) else { return };
+        let is_failure = |guard: &&Guard| {
+            guard.origin == Origin::Branch && matches!(arena.node(guard.condition), Node::NonZero(_) | Node::Any(_))
+        };
+        if let Some(guard) =
+            self.context.guards.last().filter(is_failure).filter(|guard| divides(arena, guard.condition))
+        {
+            let mut symbols = Vec::new();
+            arena.symbols(guard.condition, &mut symbols);
+            host.checked.extend(symbols);
         }
     }
 

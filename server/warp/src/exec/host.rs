@@ -20,6 +20,7 @@ use crate::launch::{Argument, HostFacts, Launch, LaunchShape, Size};
 use crate::number;
 use crate::shape::MAX_THREADS;
 use crate::sym::{ANY_VALUE, Deps, Node, Sym, Tag, Var};
+use crate::trace::{Guard, Origin};
 
 /// The variants that one launch is split into, where run-time conditions choose its block. Past it, the block is unknown.
 const MAX_BLOCKS: usize = 16;
@@ -40,8 +41,8 @@ pub(super) struct Host {
     streams: Vec<Stream>,
     /// The unknowns that were converted from 32 bits to 64.
     pub widened: FxHashSet<Sym>,
-    /// The unknowns that come out of a loop which checks the divisibility of some value.
-    pub parsed: FxHashSet<Sym>,
+    /// The unknowns whose divisibility may have been checked, though no condition in force says so.
+    pub checked: FxHashSet<Sym>,
     pub calls: Vec<RuntimeCall>,
     /// The loops in which the host does work of its own that leaves no event.
     pub busy_loops: FxHashSet<u32>,
@@ -151,12 +152,17 @@ impl Machine<'_> {
         };
         let speculative =
             variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID] || is_switch_case(variant));
+        // The conditions that chose a block may contradict those that chose this launch.
+        let is_chosen = |guard: &Guard| guard.origin == Origin::Branch;
+        let is_doubtful = speculative && variants.len() > 1 && self.context.guards.iter().any(is_chosen);
         for operands in variants {
             let sides =
                 |first: usize| operands[first..first + 3].iter().filter_map(|&side| self.trace.arena.as_int(side));
             let (threads, blocks) = (sides(BLOCK).fold(1, i64::saturating_mul), sides(GRID).skip(1).max().unwrap_or(0));
             let asks_first = |size: i64, usual: i64| size > usual && self.is_compared_with_query(usual + 1);
-            let speculative = speculative || asks_first(threads, MAX_THREADS.into()) || asks_first(blocks, MAX_GRID[1]);
+            let may_not_occur =
+                is_doubtful || asks_first(threads, MAX_THREADS.into()) || asks_first(blocks, MAX_GRID[1]);
+            let speculative = speculative || may_not_occur;
             let Node::Var(Var::Kernel(kernel)) = *self.trace.arena.node(operands[0]) else { continue };
             let shape = self.export_shape(&operands, &arguments);
             let [span, whole, name] = [span, launch.whole, launch.name].map(|span| self.user_span(span));
@@ -176,6 +182,7 @@ impl Machine<'_> {
                     calls,
                     shape,
                     speculative,
+                    may_not_occur,
                     attributes_set,
                     ignored_stream,
                 });

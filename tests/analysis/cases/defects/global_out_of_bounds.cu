@@ -7,7 +7,7 @@ __global__ void column_sums(const float* m, float* sums, Shape s) {
   int c = blockIdx.x * blockDim.x + threadIdx.x;
   if (c > s.cols) return;
   float sum = 0.0f;
-  for (int r = 0; r < s.rows; ++r) sum += m[r * s.cols + c];
+  for (int r = 0; r < s.rows; ++r) sum += m[r * s.cols + c];  //! error: global-out-of-bounds
   sums[c] = sum;  //! error: global-out-of-bounds
 }
 

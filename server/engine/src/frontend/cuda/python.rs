@@ -119,6 +119,7 @@ fn call(index: usize, part: &Part, launch: &PythonLaunch, anchor: Anchor) -> Opt
         calls: Vec::new(),
         shape: shape.clone().into(),
         speculative: false,
+        may_not_occur: false,
         ignored_stream: None,
         // Python sets a kernel's attributes in ways that are not followed.
         attributes_set: true,

@@ -69,6 +69,7 @@ fn past_allocation(
         return None;
     }
     let given = search::unknowns(eval, [bytes]);
+    let event = &search::once_entered(eval, event, &given);
     let orders = if given.len() > 1 { &[Order::Equal, Order::Rising, Order::Falling][..] } else { &[Order::Equal] };
     let mut overrun = None;
     for &order in orders {
@@ -188,6 +189,7 @@ fn past_count(eval: &mut Evaluator, event: &Event, access: &AccessEvent, edge: &
     if !is_at_index || !is_meant {
         return None;
     }
+    let event = &search::once_entered(eval, event, &search::unknowns(eval, [edge.count]));
     eval.values.pin(&edge.sizes);
     let moving = Deps::thread(edge.axis) | Deps::block(edge.axis);
     let is_clear = |guard: &Guard| is_settled(eval, guard.condition) || is_unrelated(eval, guard, moving);

@@ -121,8 +121,13 @@ fn is_one_to_one(eval: &Evaluator, access: &AccessEvent, blocks: &[[i64; 3]]) ->
     are_digits && Axis::ALL.into_iter().all(has_axis)
 }
 
+fn entered(eval: &Evaluator, at: usize) -> Event {
+    search::once_entered(eval, &eval.trace.events[at], &search::unknowns(eval, eval.trace.grid))
+}
+
 /// Whether an access rests on no unknown but the size that the grid is divided from.
-fn is_exact(eval: &Evaluator, event: &Event) -> bool {
+fn is_exact(eval: &Evaluator, at: usize) -> bool {
+    let event = entered(eval, at);
     let offset = event.access().map(|access| access.offset);
     event.context.conditions().chain(offset).all(|value| is_settled(eval, value))
 }
@@ -159,7 +164,7 @@ impl Search {
                 return None;
             }
             self.visit(eval, at, blocks, &mut visits);
-            if let Some(last) = self.last.filter(|_| !has_one_offset && is_exact(eval, &eval.trace.events[at])) {
+            if let Some(last) = self.last.filter(|_| !has_one_offset && is_exact(eval, at)) {
                 self.visit(eval, at, &[last], &mut visits);
             }
         }
@@ -171,7 +176,7 @@ impl Search {
     }
 
     fn visit(&mut self, eval: &mut Evaluator, at: usize, blocks: &[[i64; 3]], visits: &mut Vec<Visit>) {
-        let event = eval.trace.events[at].clone();
+        let event = entered(eval, at);
         let Some(access) = event.access().filter(|_| self.visits < MAX_VISITS) else { return };
         eval.values.set(SCENARIO, &[]);
         if !event.context.guards.iter().all(|guard| is_known(eval, guard)) {
@@ -234,8 +239,8 @@ impl Search {
     fn confirm(&self, eval: &mut Evaluator, [write, other]: [Visit; 2], stores: &[Visit]) -> Option<GlobalRace> {
         let offset = self.offset(eval, write)?;
         let pair = [write, other].map(|visit| &self.instances[visit.instance as usize]);
-        let meet_at_end = pair.iter().any(|one| Some(one.block) == self.last)
-            && pair.iter().all(|one| is_exact(eval, &eval.trace.events[one.event]));
+        let meet_at_end =
+            pair.iter().any(|one| Some(one.block) == self.last) && pair.iter().all(|one| is_exact(eval, one.event));
         if self.offset(eval, other)? != offset && !meet_at_end || self.is_harmless(eval, [write, other], stores) {
             return None;
         }
