@@ -120,7 +120,8 @@ pub fn check_host(facts: &HostFacts) -> Vec<Finding> {
     let cause = |own: &Transfer| {
         facts.transfers.iter().position(|other| (other.loop_head, other.waste) == (own.loop_head, own.waste))
     };
-    let transfers = facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32));
+    let transfers =
+        facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32));
     transfers.chain(facts.waits.iter().map(host::host_sync_in_loop::check)).collect()
 }
 

@@ -184,12 +184,15 @@ fn join_warp(eval: &mut Evaluator, at: usize, replay: &mut Replay) {
     }
 }
 
-fn is_skipped(eval: &mut Evaluator, barrier: usize, replay: &Replay) -> bool {
+fn pass_barrier(eval: &mut Evaluator, barrier: usize, replay: &mut Replay) {
     let has = |condition: &Sym| eval.trace.events[barrier].context.conditions().any(|own| own == *condition);
-    replay.failing.filter(has).is_some_and(|condition| {
+    let is_skipped = replay.failing.filter(has).is_some_and(|condition| {
         eval.values.set(Scenario::Round, &replay.point);
         eval.value(condition).at(0) == 0
-    })
+    });
+    if !is_skipped {
+        replay.end_interval();
+    }
 }
 
 fn replay_events(eval: &mut Evaluator, range: Range<usize>, iterations: i64, replay: &mut Replay) {
@@ -198,11 +201,7 @@ fn replay_events(eval: &mut Evaluator, range: Range<usize>, iterations: i64, rep
         let event = &eval.trace.events[at];
         at += 1;
         match event.kind {
-            _ if ends_interval(event) => {
-                if !is_skipped(eval, at - 1, replay) {
-                    replay.end_interval();
-                }
-            }
+            _ if ends_interval(event) => pass_barrier(eval, at - 1, replay),
             _ if joins_warp(event) => join_warp(eval, at - 1, replay),
             EventKind::Loop(id) => {
                 at = eval.trace.loops[id as usize].events.end.max(at);

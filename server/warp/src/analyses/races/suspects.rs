@@ -55,12 +55,10 @@ fn find_pairs(
     while next < range.end {
         let (at, event) = (next, &eval.trace.events[next]);
         next += 1;
+        let is_skipped = failing.is_some_and(|failing| event.context.conditions().any(|own| own == failing));
         match &event.kind {
-            _ if failing.is_some_and(|failing| event.context.conditions().any(|own| own == failing)) => {
-                if ends_interval(event) {
-                    pending.exposed = pending.accesses.len();
-                }
-            }
+            _ if is_skipped && ends_interval(event) => pending.exposed = pending.accesses.len(),
+            _ if is_skipped => {}
             _ if ends_interval(event) => *pending = Pending::default(),
             EventKind::Loop(id) => {
                 let body = eval.trace.loops[*id as usize].events.clone();
