@@ -148,6 +148,7 @@ fn extreme_points(
         repeat.trips.into_iter().for_each(|trips| eval.trace.arena.symbols(trips, &mut symbols));
         let counted = repeat
             .trips
+            .filter(|&trips| !eval.trace.arena.has(trips, Deps::OPAQUE))
             .filter(|_| repeat.early_exit == Sym::FALSE && symbols.iter().all(|symbol| given.contains(symbol)));
         let Some(trips) = counted.filter(|_| indices.contains(&repeat.counter) && all.len() < 32) else { continue };
         for mut point in all.clone() {

@@ -153,7 +153,10 @@ impl Machine<'_> {
         let speculative =
             variants.iter().any(|variant| variant[BLOCK..GRID] != variants[0][BLOCK..GRID] || is_switch_case(variant));
         // The conditions that chose a block may contradict those that chose this launch.
-        let is_chosen = |guard: &Guard| guard.origin == Origin::Branch;
+        let arena = &self.trace.arena;
+        let is_open = written.iter().any(|&side| arena.has(side, Deps::FREE));
+        let is_chosen =
+            |guard: &Guard| guard.origin == Origin::Branch && (is_open || arena.has(guard.condition, Deps::COUNTER));
         let is_doubtful = speculative && variants.len() > 1 && self.context.guards.iter().any(is_chosen);
         for operands in variants {
             let sides =

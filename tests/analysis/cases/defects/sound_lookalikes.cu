@@ -327,6 +327,14 @@ __global__ void skip_whole_round(float* a, const float* in, int n) {
   }
 }
 
+__global__ void loaded_length_fits(float* a, const int* lengths) {
+  __shared__ float s[8][128];
+  for (int k = 0; k < lengths[blockIdx.x]; ++k) s[k][threadIdx.x] = k;
+  a[blockIdx.x * 128 + threadIdx.x] = s[0][threadIdx.x];
+}
+
+void run_rows(float* a, const int* lengths) { loaded_length_fits<<<1024, 128>>>(a, lengths); }
+
 __global__ void never_launched(float* a, int n) {
   int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
   __shared__ float s[32];
