@@ -5,7 +5,7 @@ __global__ void diffuse(float* a, float* b, int n, int steps) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   bool inner = i > 0 && i < n - 1;
   for (int s = 0; s < steps; s += 2) {
-    if (inner) b[i] = 0.5f * (a[i - 1] + a[i + 1]);
+    if (inner) b[i] = 0.5f * (a[i - 1] + a[i + 1]);  //! error: global-race
     __syncthreads();
     if (inner) a[i] = 0.5f * (b[i - 1] + b[i + 1]);  //! error: global-race
     __syncthreads();
