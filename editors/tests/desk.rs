@@ -9,12 +9,14 @@ use serde::Serialize;
 
 use crate::support::Project;
 
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 9] = [
     ("matmul.cu", include_str!("../../examples/matmul.cu")),
     ("scale.cuh", include_str!("fixtures/scale.cuh")),
     ("flip.hip", include_str!("fixtures/flip.hip")),
     ("flip.py", include_str!("fixtures/flip.py")),
     ("scatter.ptx", include_str!("fixtures/scatter.ptx")),
+    ("scatter.wgsl", include_str!("fixtures/scatter.wgsl")),
+    ("sum.s", include_str!("fixtures/sum.s")),
     ("plain.cpp", include_str!("fixtures/plain.cpp")),
     // clangd runs beside warplens. With no toolkit, it would bury each file in errors.
     (
@@ -24,12 +26,14 @@ const FILES: [(&str, &str); 7] = [
 ];
 
 /// The file, its finding's rule, its fix, and some code with a word of its hover.
-const CASES: [(&str, &str, Option<&str>, &str, &str); 5] = [
+const CASES: [(&str, &str, Option<&str>, &str, &str); 7] = [
     ("matmul.cu", "tiling-opportunity", Some("tile-loop"), "matmul(", "limited by"),
     ("scale.cuh", "double-precision", Some("float-literals"), "scale(", "limited by"),
     ("flip.hip", "bank-conflict", Some("pad-shared-array"), "tile[hipThreadIdx_x]", "LDS load"),
     ("flip.py", "bank-conflict", Some("pad-shared-array"), "tile[threadIdx.x]", "shared load"),
     ("scatter.ptx", "uncoalesced-access", None, "scatter(", "limited by"),
+    ("scatter.wgsl", "uncoalesced-access", None, "scatter(", "limited by"),
+    ("sum.s", "register-spill", None, "sum:", "registers"),
 ];
 
 #[derive(Serialize)]

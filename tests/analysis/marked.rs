@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use crate::support::Project;
 
-fn check(source: &str, options: &[&str]) {
-    let report = Project::new(&[("case.cu", source)]).check(&[&["case.cu"], options].concat());
+fn check(name: &str, source: &str, options: &[&str]) {
+    let report = Project::new(&[(name, source)]).check(&[&[name], options].concat());
     let file = &report["files"][0];
     let label = |finding: &Value| format!("{}: {}", finding["severity"], finding["rule"]).replace('"', "");
     let mut problems = Vec::new();
@@ -72,9 +72,20 @@ macro_rules! cases {
     ($($name:ident $($option:literal)*,)*) => {$(
         #[test]
         fn $name() {
-            check(include_str!(concat!("cases/", stringify!($name), ".cu")), &[$($option),*]);
+            check("case.cu", include_str!(concat!("cases/", stringify!($name), ".cu")), &[$($option),*]);
         }
     )*};
+}
+
+#[test]
+fn wgsl() {
+    check("case.wgsl", include_str!("cases/shader.wgsl"), &[]);
+}
+
+/// In Python the marks follow a `#`.
+#[test]
+fn numba() {
+    check("case.py", include_str!("cases/kernels.py"), &[]);
 }
 
 cases! {

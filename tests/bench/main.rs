@@ -1,8 +1,9 @@
 //! Measures warplens beside clangd and nvcc, where those are on PATH. Memory is read from /proc, so on Linux only.
 //!
-//! `cargo bench -p warplens [-- typing|memory|check|folder|indexing|real|heavy]`
+//! `cargo bench -p warplens [-- typing|languages|memory|check|folder|indexing|real|heavy]`
 
 mod heavy;
+mod languages;
 mod real;
 mod sources;
 #[path = "../support/mod.rs"]
@@ -21,8 +22,9 @@ const REPEATS: usize = 5;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 8] = [
         ("typing", typing::measure),
+        ("languages", languages::measure),
         ("memory", memory),
         ("check", check),
         ("folder", folder),

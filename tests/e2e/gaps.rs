@@ -53,7 +53,7 @@ fn a_file_that_cannot_be_read_is_an_annotation() {
 
 #[test]
 fn a_check_of_no_kernels_says_why() {
-    let cases = [("a.cu", "this code defines no kernel"), ("a.txt", "no CUDA, HIP or PTX code was found")];
+    let cases = [("a.cu", "this code defines no kernel"), ("a.txt", "Triton or x86-64 code was found")];
     for (name, why) in cases {
         let project = Project::new(&[(name, "__device__ int one() { return 1; }")]);
         for format in ["text", "github", "sarif"] {

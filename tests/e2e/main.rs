@@ -4,6 +4,7 @@
 mod support;
 
 mod actions;
+mod assembly;
 mod builds;
 mod check;
 mod ci;
@@ -15,6 +16,7 @@ mod files;
 mod gaps;
 mod html;
 mod limits;
+mod numba;
 mod printing;
 mod profile;
 mod projects;
@@ -23,6 +25,8 @@ mod ptx;
 mod targets;
 mod time;
 mod triage;
+mod triton;
 mod typing;
 mod variants;
+mod wgsl;
 mod writing;

@@ -1,4 +1,5 @@
 local markers = { 'warplens.toml', '.git' }
+local python_signs = { '__global__', 'numba', 'triton' }
 
 --- Most Python and TOML files have nothing to do with kernels. Any C++ file may be a header that one includes.
 ---@param buffer integer
@@ -10,14 +11,16 @@ local function is_relevant(buffer)
   end
   return filetype ~= 'python'
     or vim.iter(vim.api.nvim_buf_get_lines(buffer, 0, -1, false)):any(function(line)
-      return line:find('__global__', 1, true) ~= nil
+      return vim.iter(python_signs):any(function(sign)
+        return line:find(sign, 1, true) ~= nil
+      end)
     end)
 end
 
 ---@type vim.lsp.Config
 return {
   cmd = { 'warplens', 'lsp' },
-  filetypes = { 'cuda', 'cpp', 'ptx', 'python', 'toml' },
+  filetypes = { 'cuda', 'cpp', 'ptx', 'wgsl', 'asm', 'python', 'toml' },
   root_dir = function(buffer, attach)
     local function try()
       if is_relevant(buffer) then

@@ -66,6 +66,7 @@ rules! {
     UnusedSharedMemory "unused-shared-memory" Hint Idle,
     TransferInLoop "transfer-in-loop" Hint Transport,
     WarpSizeAssumption "warp-size-assumption" Warning Defect,
+    ScalarLoop "scalar-loop" Hint Idle,
 }
 
 impl Rule {

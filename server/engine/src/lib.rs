@@ -8,7 +8,7 @@
 //! | `vfs` | paths, and files as text: on disk or unsaved |
 //! | `project` | settings, compile commands, headers, the workspace's index, `// warplens:` comments |
 //! | `model` | what an analysis gives: runs, diagnostics, gaps, fixes |
-//! | `frontend` | one trait that turns a file into kernels and launches; CUDA, Python and PTX |
+//! | `frontend` | one trait that turns a file into kernels and launches; one module for each language |
 //! | `db` | the [`Engine`], and what it caches for each unit |
 //! | `pipeline` | one analysis: load units, resolve launches, analyse variants, place diagnostics |
 //! | `profile` | Nsight Compute's measurements, matched to runs |
@@ -33,8 +33,8 @@ pub use db::Engine;
 pub use fix::{Fixed, Selection};
 pub use frontend::holds_gpu_code;
 pub use model::{
-    Analysis, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers, Origin,
-    Profiled, Refusal, Run, RunGroup, skipped_in,
+    Analysis, Configuration, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers,
+    Origin, Profiled, Refusal, Run, RunGroup, skipped_in,
 };
 pub use pipeline::{Budget, DescribedLaunch, Keep, Question, Request};
 pub use profile::Profile;

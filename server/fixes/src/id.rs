@@ -37,6 +37,13 @@ impl std::fmt::Display for FixId {
     }
 }
 
+impl FixId {
+    /// Whether it is written for other languages than C++ too.
+    pub fn is_portable(self) -> bool {
+        matches!(self, FixId::AddBarrier | FixId::PadSharedArray | FixId::SwapThreadAxes)
+    }
+}
+
 /// The fixes that may repair a rule's findings, the least intrusive first.
 pub fn fixes_for(rule: Rule) -> &'static [FixId] {
     use FixId::*;

@@ -28,4 +28,4 @@ mod subject;
 
 pub use fix::candidates;
 pub use id::{FixId, fixes_for};
-pub use subject::{Candidate, Edit, Gain, Item, Result, Run, Subject, View};
+pub use subject::{Candidate, Edit, Gain, Item, Replacements, Result, Run, Subject, Syntax, View};

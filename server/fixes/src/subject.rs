@@ -32,6 +32,32 @@ pub trait View {
 
     /// Whether the kernel's code is written for HIP, alone or beside CUDA.
     fn is_hip(&self) -> bool;
+
+    /// Present if the kernel is not written in C++. Its items are then not.
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        None
+    }
+}
+
+/// Bytes of the kernel's file, each with its new text.
+pub type Replacements = Vec<(Range<usize>, String)>;
+
+/// How a language other than C++ spells the fixes that it has.
+pub trait Syntax {
+    /// From 1.
+    fn line(&self, span: Span) -> usize;
+
+    /// The statement that makes a kernel's block wait.
+    fn barrier(&self, kernel: Span) -> Result<String>;
+
+    /// Puts a statement before or after the one in which a span starts.
+    fn insert_statement(&self, beside: Span, is_after: bool, text: &str) -> Result<Replacements>;
+
+    /// Lengthens each row of a shared array, or each `pitch` elements of a flat one.
+    fn pad(&self, declared: Span, pitch: Option<u64>, padding: u64, added_bytes: u64) -> Result<Replacements>;
+
+    /// Exchanges `x` and `y` where a kernel `reads` its position, and in its launches.
+    fn swap_axes(&self, kernel: Span, reads: &[Span]) -> Result<Replacements>;
 }
 
 /// One top-level item in its file.

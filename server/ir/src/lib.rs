@@ -13,6 +13,7 @@
 //! Internal to warplens: this crate has no stable API.
 
 mod asynchronous;
+mod build;
 mod expr;
 mod intrinsic;
 mod matrix;

@@ -120,6 +120,9 @@ pub enum Dialect {
     Cuda,
     /// A compiler has already inlined, unrolled and optimised it.
     Ptx,
+    Wgsl,
+    /// Python under `@cuda.jit`, where types are inferred and not declared.
+    Numba,
 }
 
 /// One instantiation of a kernel.

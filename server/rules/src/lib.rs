@@ -2,19 +2,21 @@
 //!
 //! Internal to warplens: this crate has no stable API.
 
+mod assembly;
 mod host;
 mod kernel;
 mod next_step;
 #[cfg(test)]
 mod testing;
+pub mod vocabulary;
 pub mod words;
 mod worth;
 
 use std::cell::OnceCell;
 
-use warplens_base::{Finding, Rule, Severity};
+use warplens_base::{Anchor, Finding, Rule, Severity};
 use warplens_gpu::{Gpu, Resources};
-use warplens_ir::Kernel;
+use warplens_ir::{Dialect, Kernel};
 use warplens_warp::time::Cure;
 use warplens_warp::{Access, HostFacts, KernelFacts, Launch, Transfer};
 
@@ -63,6 +65,10 @@ impl<'a> Subject<'a> {
 pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     kernel::CHECKS.iter().for_each(|check| check(subject, &mut findings));
+    if subject.kernel.dialect == Dialect::Numba {
+        findings.retain(|finding| finding.rule != Rule::DoublePrecision);
+        kernel::inferred_doubles::check(subject, &mut findings);
+    }
     // A load and a store in one place, as in `a[i] += x`, are one finding.
     let mut unique: Vec<Finding> = Vec::new();
     for finding in findings.into_iter().filter(|finding| !finding.span.is_built_in()) {
@@ -82,15 +88,31 @@ pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
         (finding.rule, finding.severity) != (Rule::UncoalescedAccess, Severity::Hint)
             || !subject.facts.accesses.iter().any(|access| access.span == finding.span && is_cured_by_vector(access))
     });
-    unique
+    unique.into_iter().map(|finding| vocabulary::translate_finding(subject.kernel.dialect, finding)).collect()
 }
 
 /// Checks a launch. The subject is absent where only the kernel's prototype is known. The GPU is a guess where no flag, setting or build names it.
 pub fn check_launch(launch: &Launch, subject: Option<&Subject>, gpu: &Gpu, is_guessed_gpu: bool) -> Vec<Finding> {
-    if let Some(error) = host::invalid_launch::check(launch, subject, gpu, is_guessed_gpu) {
-        return vec![error];
-    }
-    host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu)).collect()
+    let dialect = subject.map_or(Dialect::Cuda, |subject| subject.kernel.dialect);
+    // Compiled code names its own target, and one kernel may have been compiled in many configurations.
+    let compiled = subject.filter(|_| dialect == Dialect::Ptx).map(|subject| {
+        let kernel = warplens_ir::KernelRef { name: subject.kernel.instance.clone(), ..launch.kernel.clone() };
+        Launch { kernel, ..launch.clone() }
+    });
+    let invalid = host::invalid_launch::check(
+        compiled.as_ref().unwrap_or(launch),
+        subject,
+        gpu,
+        is_guessed_gpu && compiled.is_none(),
+    );
+    let over_webgpu = || host::webgpu_limits::check(launch, subject.filter(|_| dialect == Dialect::Wgsl)?);
+    let findings = match invalid.or_else(over_webgpu) {
+        Some(finding) => vec![finding],
+        None => {
+            host::partial_warp::check(launch, gpu).into_iter().chain(host::small_grid::check(launch, gpu)).collect()
+        }
+    };
+    findings.into_iter().map(|finding| vocabulary::translate_finding(dialect, finding)).collect()
 }
 
 /// What the cures of the findings on a launch would save. It holds for every launch of one shape.
@@ -122,6 +144,14 @@ pub fn check_host(facts: &HostFacts) -> Vec<Finding> {
     facts.transfers.iter().map(|own| host::transfer_in_loop::check(own).cause(cause(own).unwrap_or(0) as u32)).collect()
 }
 
+/// Spans count the listing's bytes, under `anchor`.
+pub fn check_assembly(function: &warplens_x86::Function, anchor: Anchor) -> Vec<Finding> {
+    let check = |repeat| {
+        [assembly::scalar_loop::check(repeat, anchor), assembly::spilling_loop::check(function, repeat, anchor)]
+    };
+    function.loops.iter().flat_map(check).flatten().collect()
+}
+
 /// A rule's manual page in Markdown. Its first paragraph is a one-sentence summary.
 pub fn manual(rule: Rule) -> &'static str {
     match rule {
@@ -149,5 +179,6 @@ pub fn manual(rule: Rule) -> &'static str {
         Rule::UnusedSharedMemory => kernel::unused_shared_memory::MANUAL,
         Rule::TransferInLoop => host::transfer_in_loop::MANUAL,
         Rule::WarpSizeAssumption => kernel::warp_size_assumption::MANUAL,
+        Rule::ScalarLoop => assembly::scalar_loop::MANUAL,
     }
 }

@@ -86,3 +86,27 @@ impl Saving {
         Finding { saves: Some((self.share * 1e3).floor() / 1e3), weight: self.microseconds, ..finding }
     }
 }
+
+impl Subject<'_> {
+    /// What it would save if all the kernel's doubles ran at the rate of floats.
+    pub(crate) fn saving_at_single_rate(&self) -> Saving {
+        let on = |(model, running): &(Model, f64)| {
+            let gpu = Gpu { fp64_gflops: model.gpu().fp32_gflops, ..model.gpu().clone() };
+            let faster = Model::new(
+                &self.facts.workload,
+                &gpu,
+                self.resources(),
+                self.facts.registers.spilled,
+                Conditions::default(),
+            )?;
+            let microseconds = (running - faster.running(None)).max(0.0);
+            Some(Saving {
+                share: microseconds / running,
+                microseconds,
+                elsewhere: (gpu.id != self.gpu.id).then(|| gpu.name.clone()),
+            })
+        };
+        let savings: Vec<Saving> = self.models().iter().filter_map(on).collect();
+        savings.iter().find(|own| own.share >= WORTH_A_WARNING).or(savings.first()).cloned().unwrap_or_default()
+    }
+}

@@ -10,7 +10,7 @@ mod view;
 
 use std::path::PathBuf;
 
-use warplens_fixes::{FixId, Subject, candidates, fixes_for};
+use warplens_fixes::{FixId, Subject, candidates};
 
 use crate::db::Engine;
 use crate::model::{Analysis, Diagnostic, Fix, Offers, Refusal, Run};
@@ -30,8 +30,7 @@ struct Built {
 impl Engine {
     /// The finding must come from this engine's present texts. With `only`, no other fix is built.
     pub fn offers(&self, finding: &Diagnostic, only: Option<FixId>) -> Offers {
-        let ids: Vec<_> =
-            fixes_for(finding.rule).iter().copied().filter(|&id| only.is_none_or(|only| only == id)).collect();
+        let ids: Vec<_> = finding.possible_fixes().filter(|&id| only.is_none_or(|only| only == id)).collect();
         if ids.is_empty() || finding.runs.is_empty() {
             return Offers::default();
         }

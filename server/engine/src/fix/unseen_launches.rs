@@ -133,6 +133,15 @@ impl Search<'_> {
         let (mut strays, mut loaders) = (Vec::new(), Vec::new());
         for file in census.files.iter().filter(|file| file.has_word(name) || file.may_launch && file.has_word(stem)) {
             let path = &*file.path;
+            // A Python module that imports the kernel's may launch it.
+            let is_python = |own: &Path| Language::of(own) == Some(Language::Python);
+            if path != home && is_python(path) && is_python(home) && file.has_word(name) && file.has_word(stem) {
+                let imports = |line: &str| {
+                    ["import", stem].iter().all(|word| line.split(|c| !mentions::is_word(c)).any(|own| own == *word))
+                };
+                let source = self.engine.source(path).ok().filter(|own| own.text.lines().any(imports));
+                strays.extend(source.and_then(|own| own.text.find(name).map(|at| Site::new(own.clone(), at..at))));
+            }
             let sees_it = includers.contains(path) || declarers.contains(path) && !foreign.contains(path);
             if !sees_it && (!file.may_launch || foreign.contains(path) || is_nearer_another(path)) {
                 continue;

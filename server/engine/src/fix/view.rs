@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use warplens_base::{Anchor, Span};
 
-use warplens_fixes::{Item, View};
+use warplens_fixes::{Item, Syntax, View};
 use warplens_ir::Program;
 use warplens_warp::Launch;
 
@@ -47,8 +47,8 @@ impl<'a> Surroundings<'a> {
             }
         }
         let view = Surroundings { engine, analyses, runs, units, sight: OnceCell::new() };
-        view.program_of(runs[0].kernel.span.anchor).ok_or("only CUDA and HIP source can be rewritten")?;
-        Ok(view)
+        let is_source = view.syntax().is_some() || view.program_of(runs[0].kernel.span.anchor).is_some();
+        if is_source { Ok(view) } else { Err("compiled code cannot be rewritten".into()) }
     }
 
     /// Each program that holds an item, with its unit.
@@ -81,6 +81,9 @@ impl<'a> Surroundings<'a> {
 
     fn place_one(&self, edit: &warplens_fixes::Edit) -> Result<Edit, String> {
         const NO_FILE: &str = "the code is not in a file that can be edited";
+        if self.syntax().is_some() {
+            return Ok(trimmed(self.runs[0].name.source.clone(), edit.range.clone(), &edit.text));
+        }
         let (loaded, program) = self.programs_of(edit.anchor).next().ok_or(NO_FILE)?;
         let file = loaded.unit.places.locate(Span::new(edit.anchor, 0, 0)).ok_or(NO_FILE)?.source;
         let in_file = program.edit_in_file(edit.anchor, edit.range.clone(), &edit.text);
@@ -155,6 +158,10 @@ impl View for Surroundings<'_> {
 
     fn unseen_launches(&self) -> Result<Option<String>, String> {
         self.sight.get_or_init(|| unseen_launches::look(self.engine, self.analyses, self.runs[0])).verdict.clone()
+    }
+
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        self.units[0].unit.lowered.syntax(self.runs[0].kernel.name_span)
     }
 
     fn is_hip(&self) -> bool {

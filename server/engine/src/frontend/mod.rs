@@ -1,8 +1,13 @@
 //! A front end turns a file into kernels and launches. All that follows is shared among languages.
 
+mod assembly;
 mod commenting;
 mod cuda;
+mod numba;
 mod ptx;
+mod python;
+mod triton;
+mod wgsl;
 
 use std::any::Any;
 use std::ops::Range;
@@ -12,11 +17,11 @@ use std::sync::Arc;
 use warplens_base::{Anchor, Finding, Span};
 use warplens_gpu::Gpu;
 use warplens_ir::{Kernel, KernelRef, Name, Program};
-use warplens_warp::Launch;
+use warplens_warp::{Launch, LaunchShape};
 
 use crate::model::{Notice, Shape, SourceMap};
 use crate::project::Config;
-use crate::vfs::paths::Language;
+use crate::vfs::paths::{self, Language};
 use crate::vfs::{Error, Files, Result, Site, Source};
 
 /// To add a language, implement this and [`Lowered`], and name its files in [`for_path`].
@@ -38,7 +43,9 @@ pub(crate) trait Frontend: Sync {
 /// A file with no known ending is taken for CUDA.
 pub(crate) fn for_path(path: &Path) -> &'static dyn Frontend {
     match Language::of(path) {
-        Some(Language::Python) => &cuda::Python,
+        Some(Language::Python) => &python::Python,
+        Some(Language::Wgsl) => &wgsl::Wgsl,
+        Some(Language::Assembly) => &assembly::Assembly,
         Some(Language::Ptx) => &ptx::Ptx,
         _ => &cuda::Cuda,
     }
@@ -48,9 +55,27 @@ pub(crate) fn for_path(path: &Path) -> &'static dyn Frontend {
 pub fn holds_gpu_code(path: &Path, text: &str) -> bool {
     match Language::of(path) {
         Some(Language::Gpu | Language::Ptx) => true,
-        Some(Language::Python) => text.contains("__global__"),
+        Some(Language::Python) => python::may_hold_kernels(text),
+        Some(Language::Wgsl) => text.contains("@compute"),
+        Some(Language::Assembly) => warplens_x86::is_x86(text),
         Some(Language::Cpp) | None => warplens_cuda::holds_gpu_code(text),
     }
+}
+
+/// The source that a compiler's output names: where the compiler saw it, or beside the output. Nothing else is opened.
+fn find_original(name: &str, output: &Path, context: &Context) -> Option<Arc<Source>> {
+    let (path, folder) = (Path::new(name), output.parent()?);
+    if Language::of(path).is_none() && !path.extension().is_some_and(|ending| ending == "rs" || ending == "jl") {
+        return None;
+    }
+    let places = [folder.join(path), folder.join(path.file_name()?)];
+    places.iter().find_map(|place| context.files.get(&paths::normalize(place)).ok())
+}
+
+/// A launch that no host code in sight spells out, and that stands on a part of the kernel's own text.
+fn launch_at(span: Span, kernel: KernelRef, shape: LaunchShape) -> Launch {
+    let (calls, shape) = (Vec::new(), shape.into());
+    Launch { kernel, span, whole: span, name: span, calls, shape, speculative: false, attributes_set: true }
 }
 
 pub(crate) struct Context<'a> {
@@ -72,6 +97,8 @@ pub(crate) struct Unit {
     /// Findings that belong to no kernel.
     pub findings: Vec<Finding>,
     pub notices: Vec<Notice>,
+    /// Each stands on the name of a kernel that this unit cannot analyse, and goes if another unit does.
+    pub unanalysed: Vec<Notice>,
     /// The file is malformed, though the kernels in the rest of it are analysed.
     pub error: Option<Error>,
     /// What the code asks for where the settings are silent.
@@ -106,8 +133,27 @@ impl Inferred {
 impl Unit {
     /// A unit with no kernels yet.
     pub fn empty(inputs: Vec<Arc<Source>>, places: Arc<dyn SourceMap>) -> Unit {
-        let (definitions, launches, findings, notices, inferred) = Default::default();
-        Unit { inputs, places, definitions, launches, findings, notices, error: None, inferred, lowered: Box::new(()) }
+        let (definitions, launches, findings, notices, unanalysed, inferred) = Default::default();
+        Unit {
+            inputs,
+            places,
+            definitions,
+            launches,
+            findings,
+            notices,
+            unanalysed,
+            error: None,
+            inferred,
+            lowered: Box::new(()),
+        }
+    }
+
+    /// The first place where the file is malformed is its error, and the others are notices.
+    fn add_error(&mut self, error: Notice) {
+        match self.error {
+            None => self.error = Some(Error::in_file(error.site.path(), error.message).on_line(error.site.line())),
+            Some(_) => self.notices.push(error),
+        }
     }
 }
 
@@ -147,6 +193,11 @@ pub(crate) trait Lowered: Any + Send + Sync {
 
     /// The program that an item belongs to, if fixes can rewrite this language.
     fn rewritable(&self, _anchor: Anchor) -> Option<&dyn Rewritable> {
+        None
+    }
+
+    /// How fixes are spelt at a place, if it is not C++.
+    fn syntax(&self, _span: Span) -> Option<&dyn warplens_fixes::Syntax> {
         None
     }
 
@@ -198,4 +249,12 @@ pub(crate) struct FoundLaunch {
     pub guessed: bool,
     /// A limit may have kept further launches of its host function from being followed.
     pub is_sample: bool,
+}
+
+impl FoundLaunch {
+    /// One that rests on no guess.
+    fn certain(launch: Launch, kernel: KernelKey) -> Arc<FoundLaunch> {
+        let shape = Shape::new(launch.shape.clone());
+        Arc::new(FoundLaunch { kernel, launch: Arc::new(launch), shape, guessed: false, is_sample: false })
+    }
 }

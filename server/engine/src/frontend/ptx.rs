@@ -11,9 +11,8 @@ use warplens_gpu::Gpu;
 use warplens_ir::{Kernel, KernelRef, Name};
 use warplens_ptx::{Bytes, Function, Module, Signature, Statistics};
 
-use super::{Context, Definition, Frontend, KernelKey, Lowered, Revision, Unit, commenting};
+use super::{Context, Definition, Frontend, KernelKey, Lowered, Revision, Unit, commenting, find_original, triton};
 use crate::model::{Edit, Notice, Origin, SourceMap};
-use crate::vfs::paths::{self, Language};
 use crate::vfs::{Columns, Error, Position, Result, Site, Source};
 
 pub(super) struct Ptx;
@@ -28,6 +27,11 @@ struct File {
 
 impl Frontend for Ptx {
     fn load(&self, source: &Arc<Source>, context: &Context, earlier: Option<Unit>) -> Result<Unit> {
+        if let Some(unit) =
+            triton::is_triton_output(&source.path, context).then(|| triton::load_output(source, context)).flatten()
+        {
+            return Ok(unit);
+        }
         let module = Module::read(&source.text);
         let original = |name: &Name| Some((name.clone(), find_original(name, &source.path, context)?));
         let originals = module.source_files().filter_map(original).collect();
@@ -61,16 +65,6 @@ impl Frontend for Ptx {
         unit.lowered = Box::new(file);
         Ok(unit)
     }
-}
-
-/// Looks where the compiler saw the file, and then beside the PTX. Only source code is ever opened.
-fn find_original(name: &str, ptx: &Path, context: &Context) -> Option<Arc<Source>> {
-    let (path, folder) = (Path::new(name), ptx.parent()?);
-    if Language::of(path).is_none() && !path.extension().is_some_and(|ending| ending == "rs" || ending == "jl") {
-        return None;
-    }
-    let places = [folder.join(path), folder.join(path.file_name()?)];
-    places.iter().find_map(|place| context.files.get(&paths::normalize(place)).ok())
 }
 
 impl File {
@@ -110,22 +104,26 @@ impl SourceMap for File {
         self.entry(kernel).map(|entry| self.module.statistics(entry))
     }
 
-    /// The other rules judge what the programmer wrote, which the compiler has since rearranged and added to:
-    /// a local array may be the math library's own, on a path that almost never runs.
-    fn suits(&self, rule: Rule) -> bool {
-        use Rule::*;
-        matches!(
-            rule,
-            UncoalescedAccess
-                | MisalignedAccess
-                | BankConflict
-                | ConstantSerialization
-                | AtomicContention
-                | MissingAsyncWait
-                | RegisterSpill
-                | LowOccupancy
-        )
+    fn suits(&self, rule: Rule, _: Span) -> bool {
+        suits_compiled_code(rule)
     }
+}
+
+/// The other rules judge what the programmer wrote, which the compiler has since rearranged and added to:
+/// a local array may be the math library's own, on a path that almost never runs.
+pub(super) fn suits_compiled_code(rule: Rule) -> bool {
+    use Rule::*;
+    matches!(
+        rule,
+        UncoalescedAccess
+            | MisalignedAccess
+            | BankConflict
+            | ConstantSerialization
+            | AtomicContention
+            | MissingAsyncWait
+            | RegisterSpill
+            | LowOccupancy
+    )
 }
 
 /// A key holds the number of its entry.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use warplens_base::{Finding, Rule, Severity, Span};
 use warplens_gpu::{Gpu, Resources};
-use warplens_ir::{Kernel, Name, Skipped};
+use warplens_ir::{Dialect, Kernel, Name, Skipped};
 use warplens_warp::{KernelFacts, Launch};
 
 use super::{Edit, Measured, Offers, Profiled, Shape, SourceMap};
@@ -39,6 +39,14 @@ pub struct FileAnalysis {
     pub findings: Vec<Diagnostic>,
     pub notices: Vec<Notice>,
     pub device_functions: Vec<(Name, Site)>,
+    /// For x86-64 assembly.
+    pub listing: Option<Arc<warplens_x86::Listing>>,
+}
+
+impl FileAnalysis {
+    pub fn functions(&self) -> &[warplens_x86::Function] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.functions)
+    }
 }
 
 /// A finding in its place, after suppressions and settings.
@@ -138,6 +146,11 @@ impl Analysis {
 
     pub fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
         self.files.iter().flat_map(|file| &file.findings)
+    }
+
+    /// The functions in assembly, which are no kernels.
+    pub fn function_count(&self) -> usize {
+        self.files.iter().map(|file| file.functions().len()).sum()
     }
 
     pub fn notices(&self) -> impl Iterator<Item = &Notice> {
@@ -303,6 +316,16 @@ impl Diagnostic {
     /// The instantiation whose figures it gives: `copy<float, 256>`, or the kernel's name.
     pub fn instance(&self) -> Option<&str> {
         self.runs.first().map(|run| &*run.kernel.instance)
+    }
+
+    /// The fixes that may repair it in its language.
+    pub fn possible_fixes(&self) -> impl Iterator<Item = warplens_fixes::FixId> {
+        let is_written = |id: &warplens_fixes::FixId| match self.runs.first() {
+            Some(run) if run.is_configuration() => false,
+            Some(run) if matches!(run.kernel.dialect, Dialect::Wgsl | Dialect::Numba) => id.is_portable(),
+            _ => true,
+        };
+        warplens_fixes::fixes_for(self.rule).iter().copied().filter(is_written)
     }
 
     /// The finding as each of its runs has it, in the order of `runs`.

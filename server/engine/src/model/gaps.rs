@@ -60,8 +60,8 @@ impl Analysis {
     /// Why no kernel was analysed, unless some was or an error says why.
     pub fn why_no_kernels(&self) -> Option<&'static str> {
         match () {
-            () if !self.runs.is_empty() || self.errors().next().is_some() => None,
-            () if self.files.is_empty() => Some("no CUDA, HIP or PTX code was found"),
+            () if !self.runs.is_empty() || self.function_count() > 0 || self.errors().next().is_some() => None,
+            () if self.files.is_empty() => Some("no CUDA, HIP, PTX, WGSL, Numba, Triton or x86-64 code was found"),
             () if self.notices().next().is_some() => Some("no kernel was found in what was read; see the notices"),
             () => Some("this code defines no kernel, and no kernel that uses it was found"),
         }

@@ -4,6 +4,7 @@ mod analysis;
 mod gaps;
 mod offers;
 mod profiled;
+mod ranking;
 mod shape;
 mod source_map;
 mod timing;
@@ -14,6 +15,7 @@ pub use analysis::{Analysis, Diagnostic, FileAnalysis, LaunchSite, Notice, Run, 
 pub use gaps::{Gap, GapKind, skipped_in};
 pub use offers::{Edit, Fix, Offers, Refusal};
 pub use profiled::{Profiled, ProfiledLaunch};
+pub use ranking::Configuration;
 pub use shape::Shape;
 pub use source_map::{Origin, SourceMap};
 pub(crate) use timing::subject;

@@ -24,9 +24,14 @@ pub trait SourceMap: Send + Sync {
         None
     }
 
-    /// Whether a rule's findings mean anything in this kind of source.
-    fn suits(&self, _rule: Rule) -> bool {
+    /// Whether a rule's findings mean anything in the kind of source that a kernel stands in.
+    fn suits(&self, _rule: Rule, _kernel: Span) -> bool {
         true
+    }
+
+    /// For x86-64 assembly, its functions.
+    fn listing(&self) -> Option<std::sync::Arc<warplens_x86::Listing>> {
+        None
     }
 }
 

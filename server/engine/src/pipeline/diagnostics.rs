@@ -36,6 +36,13 @@ pub(super) fn gather(engine: &Engine, units: &Units, all: Runs, request: &Reques
         let is_guessed = !loaded.unit.inferred.define.is_empty();
         let noted = if is_guessed { units.fragments.home(unit, &units.all) } else { loaded };
         noted.unit.notices.iter().cloned().for_each(|notice| files.add_notice(notice));
+        let is_analysed = |notice: &Notice| runs.binary_search_by(|run| run.name.key().cmp(&notice.site.key())).is_ok();
+        loaded
+            .unit
+            .unanalysed
+            .iter()
+            .filter(|own| !is_analysed(own))
+            .for_each(|notice| files.add_notice(notice.clone()));
         if let Some((error, file)) = loaded.unit.error.as_ref().zip(files.entry(&loaded.unit.inputs[0])) {
             file.error = Some(error.clone());
         }
@@ -137,12 +144,18 @@ fn of_one_kernel(runs: &[Arc<Run>]) -> Vec<Diagnostic> {
 }
 
 fn of_one_run(run: &Arc<Run>) -> Vec<Diagnostic> {
-    let own = run.outcome.findings.iter().filter(|finding| !run.is_stand_in && run.places.suits(finding.rule));
+    let own = run
+        .outcome
+        .findings
+        .iter()
+        .filter(|finding| !run.is_stand_in && run.places.suits(finding.rule, run.kernel.name_span));
     let placed = own.filter_map(|finding| Some((finding.cause, place(finding, &run.places, Some(run))?)));
     let mut found = by_cause(placed.collect());
     trace_to_source(&mut found, run);
     if let Some(launch) = &run.launch {
-        for finding in found.iter_mut().filter(|finding| depends_on_launch(finding.rule)) {
+        // A launch that stands in the kernel's own text adds nothing.
+        let is_apart = !run.whole.touches(launch.site.path(), launch.site.range.start);
+        for finding in found.iter_mut().filter(|finding| is_apart && depends_on_launch(finding.rule)) {
             if !finding.related.iter().any(|(site, _)| site.key() == launch.site.key()) {
                 finding.related.push((launch.site.clone(), describe_launch(run)));
             }
@@ -192,11 +205,16 @@ fn place(finding: &Finding, places: &Arc<dyn SourceMap>, run: Option<&Arc<Run>>)
     // A launch's finding may point into a kernel of another unit.
     let locate = |span| places.locate(span).or_else(|| run?.locate(span));
     let is_inside = |whole: &Site| whole.touches(site.path(), site.range.start);
+    let function = || {
+        let listing = places.listing()?;
+        let at = listing.functions.partition_point(|own| own.bytes.end <= site.range.start);
+        Some(listing.functions.get(at)?.name.as_str().into())
+    };
     Some(Diagnostic {
         rule: finding.rule,
         severity: finding.severity,
         span: finding.span,
-        kernel: run.map(|run| run.kernel.name.clone()),
+        kernel: run.map(|run| run.kernel.name.clone()).or_else(function),
         is_in_kernel: run.is_some_and(|run| is_inside(&run.whole)),
         site,
         message: finding.message.clone(),
@@ -252,6 +270,13 @@ pub(super) fn merge_places(mut findings: Vec<Diagnostic>) -> impl Iterator<Item 
         let mut worst = findings.next()?;
         while let Some(lesser) = findings.next_if(|next| (next.rule, next.site.key()) == (worst.rule, worst.site.key()))
         {
+            let is_new = |text: &String| *text != worst.message && worst.related.iter().all(|known| known.1 != *text);
+            if lesser.rule == Rule::InvalidLaunch
+                && lesser.runs.iter().any(|run| run.is_configuration())
+                && is_new(&lesser.message)
+            {
+                worst.related.push((lesser.site.clone(), lesser.message.clone()));
+            }
             worst.runs.extend(lesser.runs.iter().cloned());
             worst.lesser.push(lesser);
         }

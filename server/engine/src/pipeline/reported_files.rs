@@ -60,6 +60,7 @@ impl<'a> ReportedFiles<'a> {
         let loaded = self.allowed.get(&*source.path)?;
         let new = || FileAnalysis {
             source: Some(source.clone()),
+            listing: loaded.unit.places.listing(),
             ..empty(source.path.clone(), self.engine.config(&source.path).counted_as(&loaded.config))
         };
         Some(self.files.entry(source.path.clone()).or_insert_with(new))
@@ -103,7 +104,7 @@ impl<'a> ReportedFiles<'a> {
 
 fn empty(path: Arc<Path>, config: Arc<Config>) -> FileAnalysis {
     let (findings, notices, device_functions) = Default::default();
-    FileAnalysis { path, config, source: None, error: None, findings, notices, device_functions }
+    FileAnalysis { path, config, source: None, error: None, findings, notices, device_functions, listing: None }
 }
 
 /// By place, and each once.

@@ -134,7 +134,10 @@ impl Schedule<'_> {
                     .collect::<Vec<_>>()
             });
             for (&at, mut attempt) in window.iter().copied().flatten().zip(done.into_iter().flatten()) {
-                if let Some(Ok((run, _))) = attempt.as_mut().filter(|_| !keeps_facts) {
+                if let Some(Ok((run, _))) = attempt
+                    .as_mut()
+                    .filter(|own| !keeps_facts && own.as_ref().is_ok_and(|(run, _)| !run.is_configuration()))
+                {
                     self.variants[at].unit.cache.forget_outcomes();
                     drop_facts(run, &mut seen);
                 }

@@ -34,6 +34,8 @@ impl<'a> FileReport<'a> {
             error: file.error.as_ref().map(ToString::to_string),
             device_functions: file.device_functions.iter().map(function).collect(),
             kernels: analysis.groups(&file.path).iter().map(KernelReport::new).collect(),
+            functions: file.listing.as_ref().map(|_| file.functions()),
+            configurations: analysis.configurations(&file.path),
             findings: file
                 .findings
                 .iter()

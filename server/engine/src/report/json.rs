@@ -27,6 +27,12 @@ pub struct FileReport<'a> {
     pub error: Option<String>,
     pub device_functions: Vec<Named>,
     pub kernels: Vec<KernelReport<'a>>,
+    /// For x86-64 assembly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub functions: Option<&'a [warplens_x86::Function]>,
+    /// For Triton: those of each kernel, the fastest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub configurations: Vec<crate::model::Configuration<'a>>,
     pub findings: Vec<FindingReport<'a>>,
     pub notices: Vec<Remark>,
 }

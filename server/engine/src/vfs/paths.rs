@@ -69,6 +69,8 @@ pub enum Language {
     Cpp,
     Python,
     Ptx,
+    Wgsl,
+    Assembly,
 }
 
 impl Language {
@@ -80,6 +82,8 @@ impl Language {
             }
             "py" => Language::Python,
             "ptx" => Language::Ptx,
+            "wgsl" => Language::Wgsl,
+            "s" => Language::Assembly,
             _ => return None,
         })
     }

@@ -14,35 +14,37 @@ const APART: &str =
     "not every thread of the block passes between the two accesses, so a barrier there would be divergent";
 
 #[derive(Clone, Copy)]
-struct Position<'a> {
-    stmt: &'a Stmt,
-    is_after: bool,
+pub(super) struct Position<'a> {
+    pub stmt: &'a Stmt,
+    pub is_after: bool,
 }
 
-pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
-    let race = subject
-        .witness()
-        .facts
-        .races
-        .iter()
-        .find(|race| race.later.span == subject.span)
-        .ok_or("the race is not known")?;
-    let body = Body::read(subject.first().kernel, subject.view)?;
-    body.require_no_stale_copies()?;
+/// The sets of places whose barriers may end the race, the best first, and the reason to give if none does.
+pub(super) fn choices<'a>(
+    subject: &Subject,
+    root: &'a Stmt,
+    is_usable: impl Fn(Position) -> bool,
+) -> Result<(Vec<Vec<Position<'a>>>, &'static str)> {
+    let races = &subject.witness().facts.races;
+    let race = races.iter().find(|race| race.later.span == subject.span).ok_or("the race is not known")?;
     let [earlier, later] = [&race.earlier, &race.later].map(|touch| touch.calls.first().copied().unwrap_or(touch.span));
-    let usable = |positions: Vec<Position<'_>>| {
-        positions.into_iter().position(|position| is_uniform(subject, &body, position, general_shapes))
-    };
-    let (between, ends) = (positions_between(&body, earlier, later), loop_ends(&body, earlier, later));
+    let (between, ends) = (positions_between(root, earlier, later), loop_ends(root, earlier, later));
     let obstacle = match (between.is_empty() && ends.is_empty(), race.later.calls.is_empty()) {
         (true, true) => "one statement makes both accesses; read into a variable, then add a barrier, then write",
         (true, false) => "both accesses are in a function, whose other callers may not bring every thread",
         _ => APART,
     };
-    let [between, end] = [between, ends].map(|positions| usable(positions.clone()).map(|at| positions[at]));
+    let [between, end] = [between, ends].map(|positions| positions.into_iter().find(|&position| is_usable(position)));
     let singles = if race.across_rounds { [end, between] } else { [between, end] };
-    let choices =
-        singles.into_iter().flatten().map(|position| vec![position]).chain(between.zip(end).map(|(a, b)| vec![a, b]));
+    let singles = singles.into_iter().flatten().map(|position| vec![position]);
+    Ok((singles.chain(between.zip(end).map(|(a, b)| vec![a, b])).collect(), obstacle))
+}
+
+pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let body = Body::read(subject.first().kernel, subject.view)?;
+    body.require_no_stale_copies()?;
+    let (choices, obstacle) =
+        choices(subject, body.root, |position| is_uniform(subject, &body, position, general_shapes))?;
     let checked = |positions: Vec<Position>| {
         let mut candidate = candidate(&body, &positions);
         // `if (threadIdx.x < 128)` lets all of a block of 128 through, and only some of a larger one.
@@ -52,13 +54,15 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         }
         Ok(candidate)
     };
-    successes(choices.map(checked), obstacle)
+    successes(choices.into_iter().map(checked), obstacle)
 }
 
 /// The gaps from the earlier access to the later one in the innermost block that holds both, the last first.
-fn positions_between<'a>(body: &Body<'a>, earlier: Span, later: Span) -> Vec<Position<'a>> {
-    let common =
-        body.path_to(later).into_iter().rfind(|stmt| stmt.span.contains(earlier)).filter(|stmt| tree::is_block(stmt));
+fn positions_between<'a>(root: &'a Stmt, earlier: Span, later: Span) -> Vec<Position<'a>> {
+    let common = tree::path_to(root, later)
+        .into_iter()
+        .rfind(|stmt| stmt.span.contains(earlier))
+        .filter(|stmt| tree::is_block(stmt));
     let gaps = common
         .into_iter()
         .flat_map(tree::statements)
@@ -67,12 +71,12 @@ fn positions_between<'a>(body: &Body<'a>, earlier: Span, later: Span) -> Vec<Pos
 }
 
 /// The end of each loop that holds both, the innermost first.
-fn loop_ends<'a>(body: &Body<'a>, earlier: Span, later: Span) -> Vec<Position<'a>> {
+fn loop_ends<'a>(root: &'a Stmt, earlier: Span, later: Span) -> Vec<Position<'a>> {
     let last_statement = |stmt: &'a Stmt| match &stmt.kind {
         StmtKind::Loop(repeat) if stmt.span.contains(earlier) => tree::statements(&repeat.body).last(),
         _ => None,
     };
-    body.path_to(later)
+    tree::path_to(root, later)
         .into_iter()
         .rev()
         .filter_map(last_statement)
@@ -110,13 +114,14 @@ fn candidate(body: &Body, positions: &[Position]) -> Candidate {
             }
         });
     }
-    let place = |position: &Position| {
-        if position.is_after {
-            "at the end of the loop".into()
-        } else {
-            format!("before line {}", body.code.line_number(position.stmt.span))
-        }
-    };
-    let title = format!("Add `__syncthreads()` {}", positions.iter().map(place).collect::<Vec<String>>().join(" and "));
+    let title = title("__syncthreads()", positions, |span| body.code.line_number(span));
     Candidate { title, assumes: Vec::new(), gain: Gain::Defect, edits }
+}
+
+pub(super) fn title(barrier: &str, positions: &[Position], line: impl Fn(Span) -> usize) -> String {
+    let place = |position: &Position| match position.is_after {
+        true => "at the end of the loop".into(),
+        false => format!("before line {}", line(position.stmt.span)),
+    };
+    format!("Add `{barrier}` {}", positions.iter().map(place).collect::<Vec<String>>().join(" and "))
 }

@@ -4,6 +4,7 @@ mod barrier;
 mod literals;
 mod pad;
 mod parallelize;
+mod portable;
 mod restrict;
 mod stride;
 mod swap;
@@ -29,6 +30,9 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
         !moves_work || !subject.runs.iter().any(has_special_operations),
         "the kernel has assembly, matrix, texture or asynchronous operations, which cannot be rewritten"
     );
+    if let Some(syntax) = subject.view.syntax() {
+        return portable::candidates(id, subject, syntax);
+    }
     match id {
         // These four keep the order of each thread's global accesses, so aliasing does not matter to them.
         FixId::AddBarrier => barrier::candidates(subject),

@@ -4,3 +4,4 @@ pub mod invalid_launch;
 pub mod partial_warp;
 pub mod small_grid;
 pub mod transfer_in_loop;
+pub mod webgpu_limits;

@@ -6,6 +6,7 @@ pub mod constant_serialization;
 pub mod divergent_barrier;
 pub mod divergent_branch;
 pub mod double_precision;
+pub mod inferred_doubles;
 pub mod local_memory_array;
 pub mod low_occupancy;
 pub mod misaligned_access;

@@ -15,7 +15,9 @@ Only the compiler can tell, so this rule needs one: `--compiler PATH`, or the ed
 __global__ void __launch_bounds__(1024, 2) big_tile(/* ... */)  // at most 32 registers a thread
 ```
 
-Loosen `__launch_bounds__`, unroll less, or keep a smaller tile in each thread.";
+Loosen `__launch_bounds__`, unroll less, or keep a smaller tile in each thread.
+
+In x86-64 assembly it stands on an innermost loop that keeps values on the stack for want of registers.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let Some(measured) = subject.measured.filter(|measured| measured.spill_bytes > 0) else { return };

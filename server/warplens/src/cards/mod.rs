@@ -1,6 +1,8 @@
 //! The cards that a hover and `warplens report` show: a title over aligned plain text.
 
 pub mod access;
+pub mod assembly;
+pub mod configurations;
 pub mod kernel;
 mod measured;
 pub mod occupancy;
@@ -35,6 +37,17 @@ enum Row {
     Verbatim(String),
     /// A label, a share from 0 to 1, and a figure.
     Bar(&'static str, f64, String),
+}
+
+/// The cards of an analysis that are not those of kernels.
+pub fn beside_kernels(analysis: &warplens_engine::Analysis) -> Vec<Card> {
+    let functions = analysis.files.iter().flat_map(|file| {
+        let path = warplens_engine::paths::display(&file.path);
+        file.functions()
+            .iter()
+            .map(move |function| assembly::function(function, &format!("at {path}:{}", function.line)))
+    });
+    configurations::all(analysis).into_iter().chain(functions).collect()
 }
 
 impl Card {
@@ -76,6 +89,10 @@ impl Card {
     pub fn append(&mut self, other: Card) {
         self.row("and", other.title);
         self.rows.extend(other.rows);
+    }
+
+    pub fn heading(&self) -> (&str, &str) {
+        (&self.subject, &self.title)
     }
 
     /// The rows of text, each with its label or none.

@@ -39,6 +39,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     }
     if let Some(wanted) = &args.kernel
         && analysis.runs.is_empty()
+        && analysis.function_count() == 0
         && inputs.status == Status::Clean
     {
         return Err(no_such_kernel(wanted, &inputs.analyze(None, false, Keep::Findings)));
@@ -76,6 +77,7 @@ fn terminal(analysis: &Analysis, with_pictures: bool) -> String {
             cards.extend(cards::access::wasteful(entry.run()));
         }
     }
+    cards.extend(cards::beside_kernels(analysis));
     let none = cards.is_empty().then(|| {
         format!("No kernels were found: {}.\n", analysis.why_no_kernels().unwrap_or("none is defined in these files"))
     });

@@ -1,5 +1,6 @@
 //! The report as one page that loads nothing. Its script only sorts and filters the lists.
 
+mod cards;
 mod curves;
 mod kernel;
 mod lanes;
@@ -47,6 +48,11 @@ pub fn render(analysis: &Analysis) -> String {
         ("kernels", "Kernels", lists::kernels(&page)),
         ("roofline", "Roofline", gpus.iter().filter_map(|gpu| roofline::figure_for(gpu, &page.kernels)).collect()),
         ("details", "Details", sections),
+        (
+            "others",
+            if analysis.function_count() > 0 { "Functions" } else { "Configurations" },
+            cards::sections(analysis),
+        ),
         ("source", "Source", sources.collect()),
     ];
     parts.retain(|part| !part.2.is_empty());
@@ -84,7 +90,9 @@ fn subject(files: &[FileAnalysis]) -> String {
 }
 
 fn summary(page: &Page, gpus: &[&Gpu]) -> String {
-    if page.kernels.is_empty() {
+    if let (true, functions @ 1..) = (page.kernels.is_empty(), page.analysis.function_count()) {
+        return format!("{} in assembly: {}.", count(functions, "function"), count(page.findings.len(), "finding"));
+    } else if page.kernels.is_empty() {
         let why = page.analysis.why_no_kernels().unwrap_or("none is defined in these files");
         return format!("No kernels were found: {why}.");
     }

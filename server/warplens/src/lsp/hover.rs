@@ -29,7 +29,9 @@ pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position, with_fixes: bool
             .shown()
             .any(|finding| LANE_RULES.iter().any(|pair| pair.0 == finding.rule) && finding.site.key() == site.key())
     };
-    let mut card = kernel.or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset, is_reported));
+    let mut card = kernel
+        .or_else(|| cards::access::at(&snapshot.analysis.runs, path, offset, is_reported))
+        .or_else(|| assembly_card(snapshot, offset));
     for (finding, offers) in snapshot.offers(|finding| with_fixes && is_here(&finding.site)) {
         if offers.fixes.is_empty() && offers.refusals.is_empty() {
             continue;
@@ -44,13 +46,26 @@ pub fn at(peer: &Peer, snapshot: &Snapshot, position: Position, with_fixes: bool
     Some(Hover { contents: HoverContents::Markup(MarkupContent { kind, value }), range: None })
 }
 
+/// The card of the function or loop whose label stands here.
+fn assembly_card(snapshot: &Snapshot, offset: usize) -> Option<Card> {
+    let function =
+        snapshot.analysis.file(snapshot.path())?.functions().iter().find(|own| own.bytes.contains(&offset))?;
+    let repeat = function.loops.iter().rfind(|own| own.label_bytes.contains(&offset)).map(cards::assembly::of_loop);
+    repeat.or_else(|| function.name_bytes.contains(&offset).then(|| cards::assembly::function(function, "a function")))
+}
+
 /// The card of the instantiation with the most findings, and a line for each other one.
 pub fn kernel_card(snapshot: &Snapshot, wanted: impl Fn(&Run) -> bool) -> Option<Card> {
     let mut entries = RunGroup::group(snapshot.analysis.runs.iter().filter(|run| wanted(run)));
     rank(&mut entries, snapshot);
     let (first, others) = entries.split_first()?;
     let mut card = cards::kernel::card(first, &snapshot.analysis, Detail::Brief);
-    cards::kernel::add_others(&mut card, others);
+    let mut ranking = snapshot.analysis.configurations(first.run().name.path());
+    ranking.retain(|own| own.run.is_same_kernel(first.run()));
+    match ranking.len() {
+        0 | 1 => cards::kernel::add_others(&mut card, others),
+        _ => card.rows("ranking", ranking.iter().map(cards::configurations::line)),
+    }
     Some(card)
 }
 

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use tower_lsp::lsp_types::{self as lsp, CodeLens, DocumentSymbolResponse, InlayHint, SymbolKind, Url};
 use warplens_base::Rule;
+use warplens_engine::vfs::Site;
 use warplens_engine::{Run, RunGroup, skipped_in};
 use warplens_warp::Space;
 
 use super::peer::Peer;
 use super::state::Snapshot;
 use super::{commands, hover};
-use crate::cards::{access, amount, excerpt, figure, kernel};
+use crate::cards::{access, amount, assembly, excerpt, figure, kernel};
 use crate::output::count;
 
 /// The cost of each wasteful access, where it is worst, unless its rule is ignored there or off.
@@ -40,7 +41,14 @@ pub fn hints(peer: &Peer, snapshot: &Snapshot, range: lsp::Range) -> Vec<InlayHi
             }
         }
     }
-    worst.into_values().map(|(_, hint)| hint).collect()
+    let functions =
+        snapshot.analysis.file(snapshot.path()).filter(|_| snapshot.settings.inlay_hints).map(|file| file.functions());
+    let loops = functions.into_iter().flatten().flat_map(|function| &function.loops);
+    let of_loops = loops.filter(|own| own.innermost && visible.contains(&own.label_bytes.start)).map(|own| {
+        let label = Site::new(snapshot.source().clone(), own.label_bytes.start..own.label_bytes.end + 1);
+        hint(peer.range(&label).end, assembly::headline(own))
+    });
+    worst.into_values().map(|(_, hint)| hint).chain(of_loops).collect()
 }
 
 fn hint(position: lsp::Position, label: String) -> InlayHint {

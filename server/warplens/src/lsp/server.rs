@@ -75,6 +75,8 @@ impl Backend {
             let ending = match document.language_id.as_str() {
                 "python" => "py",
                 "ptx" => "ptx",
+                "wgsl" => "wgsl",
+                "asm" | "gas" => "s",
                 "c" | "cpp" => "cpp",
                 _ => "cu",
             };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use warplens_base::Severity;
-use warplens_engine::{Analysis, Diagnostic, fixes_for};
+use warplens_engine::{Analysis, Diagnostic};
 
 use super::listing::Listing;
 use super::{BOLD, count, gaps, printable, table};
@@ -13,8 +13,10 @@ use crate::cards;
 const MOST_ROWS: usize = 20;
 
 pub fn render(analysis: &Analysis, listing: &Listing, totals: &str, with_fixes: bool) -> String {
-    let mut text = costliest(listing) + totals + &rest(&listing.rest) + &gaps::render(analysis, listing.notices.len());
-    let fixable = analysis.findings().filter(|finding| !fixes_for(finding.rule).is_empty()).count();
+    let rankings: String = cards::configurations::all(analysis).iter().map(|card| card.terminal() + "\n").collect();
+    let mut text =
+        costliest(listing) + &rankings + totals + &rest(&listing.rest) + &gaps::render(analysis, listing.notices.len());
+    let fixable = analysis.findings().filter(|finding| finding.possible_fixes().next().is_some()).count();
     if fixable > 0 && !with_fixes {
         writeln!(
             text,
@@ -70,11 +72,24 @@ pub fn totals(analysis: &Analysis, accepted: usize) -> String {
         (false, 0) => found.join(", "),
         (false, _) => format!("{} ({accepted} more in the baseline)", found.join(", ")),
     };
-    let files = analysis.files.iter().filter(|file| file.error.is_none()).count();
+    let files = analysis
+        .files
+        .iter()
+        .filter(|file| file.error.is_none() || !file.functions().is_empty() || !analysis.groups(&file.path).is_empty())
+        .count();
     let (own, all) = (gaps::kernels(gaps::listed(analysis)), gaps::kernels(analysis.runs.iter().map(|run| &**run)));
     let gpus: BTreeSet<_> = analysis.runs.iter().map(|run| printable(&run.gpu().name)).collect();
     let (gpus, in_files) = (Vec::from_iter(gpus).join(", "), count(files, "file"));
+    let functions = count(analysis.function_count(), "function");
+    let in_files = if all > 0 && analysis.function_count() > 0 {
+        format!("{in_files}, with {functions} in assembly,")
+    } else {
+        in_files
+    };
     match analysis.why_no_kernels() {
+        None if all == 0 && analysis.function_count() > 0 => {
+            format!("Checked {functions} in {in_files}: {BOLD}{found}{BOLD:#}.\n")
+        }
         Some(why) if files == 0 => format!("Nothing was checked: {why}.\n"),
         Some(why) if analysis.findings().next().is_none() => format!("No kernel was checked in {in_files}: {why}.\n"),
         Some(why) => format!("No kernel was checked in {in_files}: {why}. Host code has {BOLD}{found}{BOLD:#}.\n"),

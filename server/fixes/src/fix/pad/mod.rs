@@ -22,10 +22,10 @@ const MOST_CANDIDATES: usize = 3;
 const WIDEST_ELEMENT: u64 = 4;
 
 /// The array in one run, and the function that declares it.
-struct Array<'a> {
+pub(super) struct Array<'a> {
     run: Run<'a>,
     id: VarId,
-    variable: &'a Variable,
+    pub variable: &'a Variable,
     function: &'a Function,
 }
 
@@ -50,13 +50,27 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         }
     }
     assumes.extend(room_assumption(subject, array));
+    let paddings = cheapest(subject, &arrays, flat.as_ref().map(|flat| flat.pitch), unit)?;
+    let candidate = |padding: u64| {
+        let edits = match &flat {
+            Some(flat) => flat.edits(&code, extent.clone(), padding),
+            None => vec![widen(&code, extent.clone(), &padding.to_string())],
+        };
+        let title = format!("Pad the rows of `{name}` by {padding}");
+        Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits }
+    };
+    Ok(paddings.into_iter().map(candidate).collect())
+}
+
+/// The multiples of `unit` that are worth offering, the best first. `arrays` is not empty.
+pub(super) fn cheapest(subject: &Subject, arrays: &[Array], pitch: Option<u64>, unit: u64) -> Result<Vec<u64>> {
+    let (array, name) = (&arrays[0], &arrays[0].variable.name);
     let size = array.variable.ty.element().size().ok_or("the size of the array's elements is not known")?;
     let paddings = (unit..=(MOST_BYTES / size / 2).max(unit))
         .step_by(unit as usize)
         .filter(|&padding| padding <= 8 || padding.is_power_of_two());
-    let pitch = flat.as_ref().map(|flat| flat.pitch);
     let mut distinct: Vec<&Array> = Vec::new();
-    for array in &arrays {
+    for array in arrays {
         let is_alike = |known: &&Array| {
             known.run.kernel.instance == array.run.kernel.instance
                 && known.run.facts.block.dims == array.run.facts.block.dims
@@ -82,16 +96,11 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         costs.truncate(MOST_CANDIDATES);
     }
     ensure!(!costs.is_empty(), "no padding of `{name}` makes its accesses cheaper, and none of its launches dearer");
+    Ok(costs.into_iter().map(|cost| cost.0).collect())
+}
 
-    let candidate = |&(padding, _): &(u64, f64)| {
-        let edits = match &flat {
-            Some(flat) => flat.edits(&code, extent.clone(), padding),
-            None => vec![widen(&code, extent.clone(), &padding.to_string())],
-        };
-        let title = format!("Pad the rows of `{name}` by {padding}");
-        Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits }
-    };
-    Ok(costs.iter().map(candidate).collect())
+pub(super) fn padded_bytes(array: &Array, pitch: Option<u64>, padding: u64) -> u64 {
+    cost::padded(array, pitch, padding).program.variable(array.id).ty.size().unwrap_or(u64::MAX)
 }
 
 fn shared_cost(access: &Access) -> Option<(f64, f64)> {
@@ -113,7 +122,7 @@ fn widen(code: &Code, range: Range<usize>, by: &str) -> Edit {
 }
 
 /// Where the finding's array is declared.
-fn declaration(subject: &Subject) -> Result<Span> {
+pub(super) fn declaration(subject: &Subject) -> Result<Span> {
     let run = subject.witness();
     let trace = trace(run.kernel, run.shape, subject.original.unwrap_or(subject).gpu);
     let buffers =
@@ -130,17 +139,23 @@ fn declaration(subject: &Subject) -> Result<Span> {
 }
 
 impl<'a> Array<'a> {
+    /// Nothing if it is declared outside every function.
     fn find(run: Run<'a>, declared: Span) -> Option<Array<'a>> {
+        Some(Array {
+            function: tree::function_at(&run.kernel.program, declared)?,
+            ..Array::find_anywhere(run, declared)?
+        })
+    }
+
+    /// The kernel stands in for the function that declares it.
+    pub(super) fn find_anywhere(run: Run<'a>, declared: Span) -> Option<Array<'a>> {
         let program = &run.kernel.program;
-        let at = program
-            .variables
-            .iter()
-            .position(|variable| variable.span == declared && variable.storage == Storage::Shared)?;
+        let at = program.variables.iter().position(|own| own.span == declared && own.storage == Storage::Shared)?;
         Some(Array {
             run,
             id: VarId(at as u32),
             variable: &program.variables[at],
-            function: tree::function_at(program, declared)?,
+            function: program.function(program.entry),
         })
     }
 
@@ -149,7 +164,7 @@ impl<'a> Array<'a> {
         std::ptr::eq(self.function, program.function(program.entry))
     }
 
-    fn rank(&self) -> usize {
+    pub(super) fn rank(&self) -> usize {
         std::iter::successors(Some(&self.variable.ty), |ty| {
             if let Type::Array(inner, _) = ty { Some(&**inner) } else { None }
         })
@@ -158,7 +173,7 @@ impl<'a> Array<'a> {
     }
 
     /// Every place that is the array or one of its rows or elements, with its number of subscripts.
-    fn places(&self) -> impl Iterator<Item = (&'a Place, usize)> {
+    pub(super) fn places(&self) -> impl Iterator<Item = (&'a Place, usize)> {
         let id = self.id;
         tree::all_places(&self.run.kernel.program).filter_map(move |place| Some((place, subscripts(place, id)?)))
     }

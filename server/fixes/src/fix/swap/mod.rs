@@ -77,7 +77,7 @@ fn require_room(subject: &Subject, launch: &LaunchText, other: Axis) -> Result<b
 }
 
 /// Refuses a kernel that relies on which threads share a warp, or on the order in which they arrive.
-fn require_independent_lanes(subject: &Subject, run: Run) -> Result<()> {
+pub(super) fn require_independent_lanes(subject: &Subject, run: Run) -> Result<()> {
     let observed = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
     for event in &observed.trace.events {
         let is_warp_wide =
