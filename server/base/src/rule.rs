@@ -75,6 +75,7 @@ rules! {
     HostSyncInLoop "host-sync-in-loop" Hint Waiting,
     RedundantBarrier "redundant-barrier" Hint Waiting,
     NarrowAccess "narrow-access" Hint Overprocessing,
+    ScalarLoop "scalar-loop" Hint Idle,
 }
 
 impl Rule {

@@ -6,3 +6,4 @@ pub mod launch_ignores_stream;
 pub mod partial_warp;
 pub mod small_grid;
 pub mod transfer_in_loop;
+pub mod webgpu_limits;

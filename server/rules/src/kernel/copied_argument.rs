@@ -15,8 +15,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             Finding::new(Rule::LocalMemoryArray, argument.span, message)
                 .impact("a copy for each thread, and each use is a memory access")
                 .suggest(format!("declare `{name}` as `const __grid_constant__`, or let the function be inlined"))
-                .related(argument.call, "this call takes its address")
-                .weight(argument.bytes as f64),
+                .related(argument.call, "this call takes its address"),
         );
     }
 }

@@ -11,6 +11,7 @@ pub mod global_out_of_bounds;
 pub mod global_race;
 pub mod index_overflow;
 pub mod invalid_warp_mask;
+pub mod inferred_doubles;
 pub mod local_memory_array;
 pub mod low_occupancy;
 pub mod misaligned_access;

@@ -1,6 +1,7 @@
 //! `narrow-access`
 
 use warplens_base::{Finding, Rule};
+use warplens_warp::time::Cure;
 
 use super::through;
 use crate::Subject;
@@ -25,7 +26,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let finding = Finding::new(Rule::NarrowAccess, stream.span, message)
         .impact(format!("{}x the requests", 16 / stream.bytes))
         .suggest(format!("give each thread {} adjacent elements, and move them as one vector", 16 / stream.bytes));
-    findings.push(through(finding, &stream.calls));
+    findings.push(through(subject.priced(finding, Some(Cure::Widen)), &stream.calls));
 }
 
 #[test]

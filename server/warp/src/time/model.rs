@@ -40,6 +40,8 @@ pub enum Cure<'a> {
     /// Each thread computes more results, so that loops load half as much from shared memory.
     RegisterTile,
     Unspill,
+    /// One of so many barriers goes. Each is taken to be met equally often.
+    DropBarrier { among: u32 },
     /// So many warps are resident on each multiprocessor.
     Occupy(u32),
     /// The same threads form whole warps.
@@ -154,6 +156,7 @@ impl<'a> Model<'a> {
                 demand.instructions = demand.instructions.without(removed);
                 demand.path = demand.path.without(removed * f64::from(warps).recip());
             }
+            Some(Cure::DropBarrier { among }) => demand.path_barriers *= 1.0 - f64::from(among.max(1)).recip(),
             Some(Cure::Occupy(resident)) => demand.resident = f64::from(resident) / f64::from(warps),
             Some(Cure::FillWarps) => {
                 let used = f64::from(self.resources.threads) / f64::from(warps * self.gpu().warp_size());

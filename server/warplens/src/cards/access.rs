@@ -137,6 +137,7 @@ fn card(report: &AccessReport, kind: &str, run: &Run, detail: Detail) -> Card {
     let sampled =
         (cost.basis == Basis::Sampled).then(|| "sampled over plausible sizes, of which one is drawn".to_owned());
     card.rows("basis", sampled.into_iter().chain(range.map(|range| format!("{range}, by sizes and alignment"))));
+    card.translate(run);
     card
 }
 

@@ -29,6 +29,8 @@ pub fn card(entry: &RunGroup, analysis: &Analysis, detail: Detail) -> Card {
     card.rows(if is_amd { "LDS" } else { "shared" }, shared(run));
     card.rows("PTX", report.ptx.iter().flat_map(super::ptx::lines));
     card.rows("roofline", roofline(&report.roofline, run, detail));
+    // The rows below quote the user's code.
+    card.translate(run);
     card.rows("accesses", accesses(&report, detail));
     let most = if detail == Detail::Full { usize::MAX } else { BRIEF_ROWS };
     let skipped = report.skipped.iter().map(|skipped| match skipped.path == paths::display(run.name.path()) {

@@ -1,12 +1,16 @@
 //! The cards that a hover and `warplens report` show: a title over aligned plain text.
 
 pub mod access;
+pub mod assembly;
+pub mod configurations;
 pub mod kernel;
 mod measured;
 pub mod occupancy;
 pub mod picture;
 mod ptx;
 pub mod time;
+
+use warplens_engine::Run;
 
 use crate::output::{BOLD, grouped, printable};
 
@@ -35,6 +39,17 @@ enum Row {
     Verbatim(String),
     /// A label, a share from 0 to 1, and a figure.
     Bar(&'static str, f64, String),
+}
+
+/// The cards of an analysis that are not those of kernels.
+pub fn beside_kernels(analysis: &warplens_engine::Analysis) -> Vec<Card> {
+    let functions = analysis.files.iter().flat_map(|file| {
+        let path = warplens_engine::paths::display(&file.path);
+        file.functions()
+            .iter()
+            .map(move |function| assembly::function(function, &format!("at {path}:{}", function.line)))
+    });
+    configurations::all(analysis).into_iter().chain(functions).collect()
 }
 
 impl Card {
@@ -68,6 +83,15 @@ impl Card {
         self.rows.rotate_left(before);
     }
 
+    /// Rewords the rows so far for the run's language.
+    pub fn translate(&mut self, run: &Run) {
+        for row in &mut self.rows {
+            if let Row::Labelled(_, text) = row {
+                *text = run.in_own_words(text);
+            }
+        }
+    }
+
     pub fn verbatim(&mut self, lines: impl IntoIterator<Item = String>) {
         self.rows.extend(lines.into_iter().map(Row::Verbatim));
     }
@@ -76,6 +100,10 @@ impl Card {
     pub fn append(&mut self, other: Card) {
         self.row("and", other.title);
         self.rows.extend(other.rows);
+    }
+
+    pub fn heading(&self) -> (&str, &str) {
+        (&self.subject, &self.title)
     }
 
     /// The rows of text, each with its label or none.
