@@ -83,7 +83,9 @@ pub fn check_kernel(subject: &Subject) -> Vec<Finding> {
         let [by_block, _] = subject.facts.workload.usage(access.cause);
         let is_vector = |other: &Access| subject.facts.vector_runs.iter().any(|run| run.first == other.span);
         let has_vectors = matches!(subject.kernel.dialect, Dialect::Cuda | Dialect::Wgsl);
-        has_vectors && by_block > 0.5 && subject.facts.accesses.iter().any(|other| other.cause == access.cause && is_vector(other))
+        has_vectors
+            && by_block > 0.5
+            && subject.facts.accesses.iter().any(|other| other.cause == access.cause && is_vector(other))
     };
     unique.retain(|finding| {
         (finding.rule, finding.severity) != (Rule::UncoalescedAccess, Severity::Hint)

@@ -75,7 +75,18 @@ fn find_original(name: &str, output: &Path, context: &Context) -> Option<Arc<Sou
 /// A launch that no host code in sight spells out, and that stands on a part of the kernel's own text.
 fn launch_at(span: Span, kernel: KernelRef, shape: LaunchShape) -> Launch {
     let (calls, shape) = (Vec::new(), shape.into());
-    Launch { kernel, span, whole: span, name: span, calls, shape, speculative: false, attributes_set: true }
+    Launch {
+        kernel,
+        span,
+        whole: span,
+        name: span,
+        calls,
+        shape,
+        speculative: false,
+        may_not_occur: false,
+        attributes_set: true,
+        ignored_stream: None,
+    }
 }
 
 pub(crate) struct Context<'a> {

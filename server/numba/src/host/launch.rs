@@ -193,8 +193,18 @@ impl Host {
         let span = Span { start: kernel.span.end, ..callee.span };
         let (kernel, name) = (instance.reference(), kernel.span);
         // Python sets a kernel's attributes in ways that are not followed.
-        let launch =
-            Launch { kernel, span, whole, name, calls: Vec::new(), shape, speculative: false, attributes_set: true };
+        let launch = Launch {
+            kernel,
+            span,
+            whole,
+            name,
+            calls: Vec::new(),
+            shape,
+            speculative: false,
+            may_not_occur: false,
+            attributes_set: true,
+            ignored_stream: None,
+        };
         let rank = |at: usize| if let Value::Tuple(sides) = &values[at] { Some(sides.len()) } else { None };
         let written = (values.len() >= 2).then(|| [0, 1].map(|at| (configuration[at].clone(), rank(at))));
         self.launches.push(FoundLaunch { instance, launch, written });

@@ -21,7 +21,9 @@ kernel with opaque code, fences or `printf`. Exchanges through global memory cou
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     for &span in &subject.facts.defects.redundant_barriers {
         let message = "this barrier orders nothing: no thread uses what another touches on its other side";
-        let finding = Finding::new(Rule::RedundantBarrier, span, message).impact("every warp waits for the slowest").suggest("remove it");
+        let finding = Finding::new(Rule::RedundantBarrier, span, message)
+            .impact("every warp waits for the slowest")
+            .suggest("remove it");
         findings.push(subject.priced(finding, Some(Cure::DropBarrier { among: subject.facts.barriers })));
     }
 }

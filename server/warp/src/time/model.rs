@@ -41,7 +41,9 @@ pub enum Cure<'a> {
     RegisterTile,
     Unspill,
     /// One of so many barriers goes. Each is taken to be met equally often.
-    DropBarrier { among: u32 },
+    DropBarrier {
+        among: u32,
+    },
     /// So many warps are resident on each multiprocessor.
     Occupy(u32),
     /// The same threads form whole warps.
