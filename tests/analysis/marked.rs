@@ -124,6 +124,6 @@ fn defects() {
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         println!("{}", path.display());
-        check(&std::fs::read_to_string(path).unwrap(), &[]);
+        check("case.cu", &std::fs::read_to_string(path).unwrap(), &[]);
     }
 }
