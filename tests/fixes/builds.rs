@@ -129,7 +129,9 @@ fn a_default_that_the_fix_depends_on_is_assumed() {
     assert_left(fix(&format!("{}{PRODUCT}", default("SIDE", 32)), &["-D", "SIDE=16"]), "in a build with `-USIDE`");
     let sums = format!("{}{}{}{SUMS}", FOR_SUMS[0], default("THREADS", 128), FOR_SUMS[2]);
     assert_left(fix(&sums, &[]), "assumes no build gives `THREADS` another value");
-    assert_left(fix(&format!("{}{TURN}{START_TURN}", default("DEPTH", 6)), &[]), "no build gives `DEPTH` another");
+    // Padding might not fit at another depth, and a swizzle takes no room.
+    let deep = fix(&format!("{}{TURN}{START_TURN}", default("DEPTH", 6)), &[]);
+    assert!(deep.stderr.contains("fixed: Swizzle") && !deep.stderr.contains("Pad"), "{deep:?}");
     assert_eq!(fix(&format!("{}{TURN}{START_TURN}", default("DEPTH", 1)), &[]).status, 0);
 }
 

@@ -10,3 +10,4 @@ mod launches;
 mod random;
 mod simulator;
 mod text;
+mod tune;

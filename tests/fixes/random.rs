@@ -115,10 +115,90 @@ fn per_row(rng: &mut Rng) -> Variation {
     }
 }
 
+/// A value as it is, or by way of a lambda, a reference, a macro or a name that hides another.
+fn disguised(rng: &mut Rng, target: &str, value: &str) -> String {
+    match rng.u8(..8) {
+        0 => format!("auto twice = [](T own) {{ return own + own; }};\n{target} = twice({value});"),
+        1 => format!("T& result = {target};\nresult = {value};"),
+        2 => format!("{target} = TWICE({value});"),
+        3 => format!("{{ const T k = {value};\n{target} = k; }}"),
+        _ => format!("{target} = {value};"),
+    }
+}
+
+/// Declares `i`, and launches enough blocks for `n` threads.
+fn line(rng: &mut Rng, size: &str) -> (&'static str, String) {
+    let block = pick(rng, &["32", "64", "96"]);
+    ("int i = blockIdx.x * blockDim.x + threadIdx.x;", format!("cover({size}, {block}), {block}"))
+}
+
+/// Each thread reads, writes or updates `length` adjacent elements.
+fn records(rng: &mut Rng, length: usize) -> Variation {
+    let (index, launch) = line(rng, "m * n / 8 + 1");
+    let mut order: Vec<usize> = (0..length).collect();
+    rng.shuffle(&mut order);
+    let each = |form: &dyn Fn(usize) -> String, joint| order.iter().map(|&at| form(at)).collect::<Vec<_>>().join(joint);
+    let work = match rng.u8(..3) {
+        0 => disguised(rng, "c[i]", &each(&|at| format!("a[{length} * i + {at}] * {at}"), " - ")),
+        1 => each(&|at| format!("c[i * {length} + {at}] = i - {at};"), "\n"),
+        _ => format!("for (int j = 0; j < {length}; ++j) c[{length} * i + j] += TWICE(j);"),
+    };
+    Variation { body: format!("{index}\n{}", guarded(rng, &[("i", "m * n / 8")], &work)), launch }
+}
+
+fn runs(rng: &mut Rng) -> Variation {
+    let ((index, launch), length) = (line(rng, "m * n / 8 + 1"), pick(rng, &["5", "7", "8"]));
+    let step = disguised(rng, &format!("c[i * {length} + j]"), &format!("a[i * {length} + j] * j - i"));
+    let work = format!("for (int j = 0; j < {length}; ++j) {{\n{step}\n}}");
+    Variation { body: format!("{index}\n{}", guarded(rng, &[("i", "m * n / 8")], &work)), launch }
+}
+
+fn flat_index(rng: &mut Rng) -> Variation {
+    let (index, launch) = line(rng, "m * n");
+    let digits = pick(
+        rng,
+        &["int y = i % m, x = i / m;", "int x = i / m;\nint y = i - x * m;", "int x = i / m % n, y = i % m;"],
+    );
+    let work = format!("{digits}\n{}", disguised(rng, "c[y * n + x]", "a[y * n + x] + b[x] * y"));
+    Variation { body: format!("{index}\n{}", guarded(rng, &[("i", "m * n")], &work)), launch }
+}
+
+fn shared_transpose(rng: &mut Rng) -> Variation {
+    let (indices, launch) = plane(rng, &[[32, 32]]);
+    let [tile, own, mirrored] = match rng.bool() {
+        true => ["[32][32]", "[threadIdx.y][threadIdx.x]", "[threadIdx.x][threadIdx.y]"],
+        false => ["[1024]", "[32 * threadIdx.y + threadIdx.x]", "[threadIdx.x * 32 + threadIdx.y]"],
+    };
+    let fill = disguised(rng, &format!("tile{own}"), "x < n && y < m ? a[y * n + x] : T(0)");
+    let work = guarded(rng, &[("x", "n"), ("y", "m")], &format!("c[y * n + x] = tile{mirrored};"));
+    Variation { body: format!("__shared__ T tile{tile};\n{indices}\n{fill}\n__syncthreads();\n{work}"), launch }
+}
+
+fn tiled_product(rng: &mut Rng) -> Variation {
+    let (indices, launch) = plane(rng, &[[16, 16]]);
+    let operands = "left[threadIdx.y][i] * right[i][threadIdx.x]";
+    let step = [
+        format!("sum += {operands};"),
+        format!("sum = max(sum, TWICE({operands}));"),
+        format!("{{ T x = {operands}; sum -= x; }}"),
+    ];
+    let (step, store) = (&step[rng.usize(..3)], disguised(rng, "c[y * n + x]", "sum + x"));
+    let body = format!(
+        "__shared__ T left[16][16], right[16][16];\n{indices}\nT sum = {};
+for (int base = 0; base < k; base += 16) {{
+left[threadIdx.y][threadIdx.x] = y < m && base + threadIdx.x < k ? a[y * k + base + threadIdx.x] : T(0);
+right[threadIdx.y][threadIdx.x] = x < n && base + threadIdx.y < k ? b[(base + threadIdx.y) * n + x] : T(0);
+__syncthreads();\nfor (int i = 0; i < 16; ++i) {step}\n__syncthreads();\n}}\n{}",
+        pick(rng, &["0", "y"]),
+        guarded(rng, &[("y", "m"), ("x", "n")], &store)
+    );
+    Variation { body, launch }
+}
+
 /// `WARPLENS_SEED` tries other variations.
 fn check(id: &str, vary: fn(&mut Rng) -> Variation) {
     let mut rng = Rng::with_seed(std::env::var("WARPLENS_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    let (mut text, mut calls) = ("#include \"case.h\"\n".to_owned(), String::new());
+    let (mut text, mut calls) = ("#include \"case.h\"\n#define TWICE(x) ((x) + (x))\n".to_owned(), String::new());
     for number in 0..KERNELS {
         let (Variation { body, launch }, ty) = (vary(&mut rng), pick(&mut rng, &["float", "double", "int"]));
         let buffers = format!("IN({ty}, (m + n) * (n + k))");
@@ -162,4 +242,37 @@ fn interleaved_chunks_keep_their_results() {
 #[test]
 fn rows_spread_over_warps_keep_their_results() {
     check("parallelize-loop", per_row);
+}
+
+#[test]
+fn vectors_keep_their_results() {
+    check("vectorize-access", |rng| records(rng, 4));
+}
+
+#[test]
+fn staged_records_keep_their_results() {
+    check("stage-records", |rng| {
+        let length = [3, 5, 6][rng.usize(..3)];
+        records(rng, length)
+    });
+}
+
+#[test]
+fn interleaved_runs_keep_their_results() {
+    check("interleave-elements", runs);
+}
+
+#[test]
+fn reordered_indices_keep_their_results() {
+    check("reorder-flat-index", flat_index);
+}
+
+#[test]
+fn swizzled_tiles_keep_their_results() {
+    check("swizzle-shared-array", shared_transpose);
+}
+
+#[test]
+fn register_tiles_keep_their_results() {
+    check("register-tile", tiled_product);
 }

@@ -85,7 +85,7 @@ fn a_kernel_in_a_python_string_is_fixed_in_place() {
 #[test]
 fn the_manual_shows_what_each_fix_does() {
     let sections: Vec<_> = include_str!("../../docs/fixes.md").split("\n## `").skip(1).collect();
-    assert_eq!(sections.len(), 13);
+    assert_eq!(sections.len(), 19);
     for section in sections {
         let id = section.split('`').next().unwrap();
         let diff = section.split("```diff\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();

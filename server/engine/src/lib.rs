@@ -30,7 +30,7 @@ pub mod threads;
 pub mod vfs;
 
 pub use db::Engine;
-pub use fix::{Fixed, Selection};
+pub use fix::{Fixed, Ladder, Selection, Tuned, Tuning};
 pub use frontend::holds_gpu_code;
 pub use model::{
     Analysis, Configuration, Diagnostic, Edit, FileAnalysis, Fix, Gap, GapKind, LaunchSite, Measured, Notice, Offers,

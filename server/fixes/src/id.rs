@@ -26,13 +26,24 @@ fixes! {
     AddRestrict "add-restrict",
     FloatLiterals "float-literals",
     GridStrideLoop "grid-stride-loop",
+    InterleaveElements "interleave-elements",
     PadSharedArray "pad-shared-array",
     ParallelizeLoop "parallelize-loop",
     PassStream "pass-stream",
+    RegisterTile "register-tile",
+    ReorderFlatIndex "reorder-flat-index",
+    StageRecords "stage-records",
     SwapThreadAxes "swap-thread-axes",
+    SwizzleSharedArray "swizzle-shared-array",
     TileLoop "tile-loop",
     TransposeThroughTile "transpose-through-tile",
+    VectorizeAccess "vectorize-access",
     WidenIndex "widen-index",
+}
+
+impl FixId {
+    /// The fixes that answer no finding, and are made only on request.
+    pub const OF_WHOLE_KERNELS: &[FixId] = &[FixId::RegisterTile];
 }
 
 impl std::fmt::Display for FixId {
@@ -52,8 +63,18 @@ impl FixId {
 pub fn fixes_for(rule: Rule) -> &'static [FixId] {
     use FixId::*;
     match rule {
-        Rule::UncoalescedAccess => &[SwapThreadAxes, TransposeThroughTile, GridStrideLoop, ParallelizeLoop],
-        Rule::BankConflict => &[PadSharedArray],
+        Rule::UncoalescedAccess => &[
+            SwapThreadAxes,
+            ReorderFlatIndex,
+            TransposeThroughTile,
+            GridStrideLoop,
+            VectorizeAccess,
+            InterleaveElements,
+            StageRecords,
+            ParallelizeLoop,
+        ],
+        Rule::VectorizableAccess => &[VectorizeAccess],
+        Rule::BankConflict => &[PadSharedArray, SwizzleSharedArray],
         Rule::MissingBarrier => &[AddBarrier],
         Rule::DoublePrecision => &[FloatLiterals],
         Rule::TilingOpportunity => &[TileLoop],

@@ -11,12 +11,12 @@
 
 /// Refuses, with a reason in words for the user, unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($reason:tt)+) => {
+    ($condition:expr, $($reason:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err(format!($($reason)+));
         }
-    };
+    }};
 }
 
 mod fix;
@@ -26,6 +26,6 @@ mod rewrite;
 mod source;
 mod subject;
 
-pub use fix::candidates;
+pub use fix::{candidates, preparation};
 pub use id::{FixId, fixes_for};
 pub use subject::{Candidate, Edit, Gain, Item, Replacements, Result, Run, Subject, Syntax, View};

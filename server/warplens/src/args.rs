@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Parser, Subcommand, ValueEnum};
 use warplens_engine::{Config, Engine, Result, Settings, paths};
 
-use crate::commands::{check, diff, explain, fix, gpus, occupancy, predict, report};
+use crate::commands::{check, diff, explain, fix, gpus, occupancy, predict, report, tune};
 
 /// Shows what a CUDA profiler would say, as you type, with no GPU and no compiler
 #[derive(Parser)]
@@ -24,6 +24,8 @@ pub enum Command {
     Check(check::Args),
     /// Rewrite kernels to remove findings
     Fix(fix::Args),
+    /// Apply the chain of fixes with the least predicted time
+    Tune(tune::Args),
     /// Predict each launch's time and bottleneck, or sweep a kernel's constants
     Predict(predict::Args),
     /// Show each kernel's time, occupancy, registers, roofline and accesses

@@ -155,9 +155,32 @@ __global__ void marks_its_thread(float* a, int rows, int cols) {
 }
 void run_marks_its_thread(int rows, int cols) { marks_its_thread<<<cover(rows, 32), 32>>>(IN(float, rows * cols), rows, cols); }
 
+#define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
+
+// fixed
+__global__ void loop_in_macro(float* a, int rows, int cols) {
+  EACH(row, rows) {
+    if (row % 3 == 0) continue;
+    for (int c = 0; c < cols; ++c) a[row * cols + c] += row;
+  }
+}
+void run_loop_in_macro(int rows, int cols) { loop_in_macro<<<1, 32>>>(IN(float, rows * cols), rows, cols); }
+
+dim3 folded(int threads) { return dim3(2, cover(threads, 2 * 32)); }
+
+// fixed
+__global__ void folded_grid(float* a, int rows, int cols) {
+  int row = (blockIdx.x + blockIdx.y * gridDim.x) * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  for (int c = 0; c < cols; ++c) a[row * cols + c] += row;
+}
+void run_folded_grid(int rows, int cols) {
+  folded_grid<<<folded(rows), 32>>>(IN(float, rows * cols), rows, cols);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_doubles(m, k), run_normalizes(m, k), run_multiplies(m, k), run_sums_into_memory(m, k, n), run_prefix_sums(m, k);
   run_declares_first(m, k), run_finds_the_top(m, k), run_differences(m, k), run_shifts(m, k), run_marks_its_thread(m, k);
-  run_pixels(n, k), run_wraps(m, k);
+  run_pixels(n, k), run_wraps(m, k), run_loop_in_macro(m, k), run_folded_grid(k, m);
 }

@@ -35,7 +35,7 @@ void run_both_transposed(int m, int n, int k) {
   both_transposed<int><<<grid, block>>>(IN(int, m * k), IN(int, k * n), IN(int, m * n), m, n, k);
 }
 
-// fixed
+// fixed, assuming: `register-tile` follows
 __global__ void batched(const double* a, const double* b, double* c, size_t m, size_t n, size_t k) {
   size_t row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= m || col >= n) return;
@@ -242,9 +242,23 @@ __global__ void given_block(const float* x, float* y, int n) {
 void with_threads(float* x, float* y, int n, int threads) { given_block<<<1, threads>>>(x, y, n); }
 void never_given_block(float* x, float* y, int n) { with_threads(x, y, n, 128); }
 
+// fixed, assuming: `out` does not overlap
+__global__ void grid_stride(const float* probes, const float* times, float* out, int n, int samples) {
+  const int id = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int i = id; i < n; i += gridDim.x * blockDim.x) {
+    float sum = 0.0f;
+    for (int s = 0; s < samples; ++s) sum += fabsf(probes[i] - times[s]);
+    out[i] = sum;
+  }
+}
+void run_grid_stride(int n, int samples) {
+  grid_stride<<<2, 64>>>(IN(float, n), IN(float, samples), IN(float, n), n, samples);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_guarded(m, n, k), run_both_transposed(m, n, k), run_batched(m, n, k), run_min_plus(n), run_into_memory(n);
   run_bodies(n), run_unguarded(k), run_breaks(n), run_upper(n), run_counts(n);
   run_by_reference(k), run_coordinates(k), run_in_pairs(n, k), run_particles(k, m);
+  run_grid_stride(m * n, k);
 }

@@ -37,7 +37,7 @@ pub struct Fixed {
 impl Engine {
     /// As [`Engine::offers`], but a panic costs only the fixes of this finding.
     pub fn contained_offers(&self, finding: &Diagnostic, only: Option<FixId>) -> Offers {
-        let Some(&first) = fixes_for(finding.rule).iter().find(|&&id| only.is_none_or(|only| only == id)) else {
+        let Some(&first) = super::ids_for(finding, only).first() else {
             return Offers::default();
         };
         let refuse =
@@ -71,6 +71,7 @@ impl Engine {
             ..finding.clone()
         };
         let findings = headers.flat_map(|file| &file.findings).map(with_offers);
+        let findings = findings.take_while(|_| selection.id.is_none_or(|id| !FixId::OF_WHOLE_KERNELS.contains(&id)));
         findings.filter(|finding| !finding.offers.fixes.is_empty()).collect()
     }
 
@@ -93,6 +94,7 @@ impl Engine {
         let mut scope = selection.line.map(|line| source.line_range(line.saturating_sub(1)));
         // What was tried in vain, by fingerprint. It is tried again once its kernel has changed.
         let mut tried: HashMap<String, Diagnostic> = HashMap::new();
+        let mut rewritten = Vec::new();
         'analyse: while fixed.applied.len() < MOST_FIXES {
             let analysis = self.analyze(&Request::new(std::slice::from_ref(path)));
             if let Some(error) = analysis.errors().next() {
@@ -100,7 +102,15 @@ impl Engine {
             }
             let Some(file) = analysis.file(path) else { break };
             let mut left = Vec::new();
-            for (finding, fingerprint) in file.findings.iter().zip(baseline::fingerprints(file)) {
+            let kernels = selection
+                .id
+                .filter(|id| FixId::OF_WHOLE_KERNELS.contains(id))
+                .map(|_| super::whole_kernels(&analysis, path));
+            let (findings, fingerprints) = match &kernels {
+                Some(kernels) => (kernels, kernels.iter().map(|own| own.site.text().to_owned()).collect()),
+                None => (&file.findings, baseline::fingerprints(file)),
+            };
+            for (finding, fingerprint) in findings.iter().zip(fingerprints) {
                 let range = &finding.site.range;
                 if scope.as_ref().is_some_and(|scope| range.end < scope.start || scope.end < range.start) {
                     continue;
@@ -114,7 +124,12 @@ impl Engine {
                         other.is_in_kernel && finding.is_in_kernel && other.kernel != finding.kernel
                     });
                     self.apply(finding, fix, fixed)?;
+                    rewritten.push(finding.kernel.clone());
                     continue 'analyse;
+                }
+                // A fix of a whole kernel leaves nothing for a second one to refuse.
+                if kernels.is_some() && rewritten.contains(&finding.kernel) {
+                    continue;
                 }
                 left.push(Diagnostic { offers, ..finding.clone() });
                 tried.insert(fingerprint, left[left.len() - 1].clone());

@@ -38,8 +38,8 @@ struct Other {
 }
 
 enum Origin {
-    /// The project has this build, or provides for it.
-    Named(String),
+    /// The project has this build, or provides for it. Its time does not count where a size is the 1 of a bare `-D`.
+    Named { build: String, is_timed: bool },
     /// A macro that a build may give any value has another than its default. An odd one tests no layout in memory.
     Trial { name: String, is_odd: bool },
 }
@@ -58,7 +58,7 @@ impl<'a> Builds<'a> {
             }
             let assumes = match (self.check_in(other, fix, gain), &other.origin) {
                 (Ok(assumes), _) => assumes,
-                (Err(reason), Origin::Named(build)) => return Err(format!("in {build}, {reason}")),
+                (Err(reason), Origin::Named { build, .. }) => return Err(format!("in {build}, {reason}")),
                 (Err(_), Origin::Trial { name, .. }) => vec![format!("no build gives `{name}` another value")],
             };
             let new: Vec<String> = assumes.into_iter().filter(|own| !fix.assumes.contains(own)).collect();
@@ -74,7 +74,11 @@ impl<'a> Builds<'a> {
     fn find(&self) -> Others {
         let files: Vec<_> = self.before.inputs.iter().filter_map(|path| self.engine.source(path).ok()).collect();
         let choices = conditionals::choices(&files, &self.run.kernel.name, &self.run.config.define);
-        let switches = choices.switches.into_iter().map(|macros| (Origin::Named(describe(&macros)), macros));
+        let numbers: Vec<String> = choices.open.iter().map(|own| own.0.clone()).collect();
+        let switches = choices.switches.into_iter().map(|macros| {
+            let is_timed = !macros.iter().any(|(name, value)| numbers.contains(name) && value.as_deref() == Some("1"));
+            (Origin::Named { build: describe(&macros), is_timed }, macros)
+        });
         let trials = choices.open.into_iter().flat_map(|(name, body)| {
             other_values(body.as_deref()).into_iter().map(move |(value, is_odd)| {
                 (Origin::Trial { name: name.clone(), is_odd }, Macros::from([(name.clone(), Some(value))]))
@@ -87,7 +91,9 @@ impl<'a> Builds<'a> {
 
         let commands =
             self.engine.projects.other_builds(self.before.units.keys().map(|path| &**path), &self.engine.files);
-        let commands = commands.iter().map(|build| (Origin::Named(build.to_string()), self.engine.in_build(build)));
+        let commands = commands
+            .iter()
+            .map(|build| (Origin::Named { build: build.to_string(), is_timed: true }, self.engine.in_build(build)));
         let switches = switches.into_iter().map(|(origin, macros)| (origin, self.engine.with_macros(macros)));
         let (origins, engines): (Vec<Origin>, Vec<Engine>) = commands.chain(switches).unzip();
         let (run, usual) = (self.run, fingerprint(self.before));
@@ -104,7 +110,7 @@ impl<'a> Builds<'a> {
         {
             // A value that the program cannot be built or run with is no build of it.
             let is_viable =
-                matches!(origin, Origin::Named(_)) || verify::require_no_new_error(self.before, &before).is_ok();
+                matches!(origin, Origin::Named { .. }) || verify::require_no_new_error(self.before, &before).is_ok();
             if is_viable && seen.insert(own) {
                 others.builds.push(Other { engine, before, origin });
             }
@@ -156,8 +162,10 @@ impl<'a> Builds<'a> {
 
         let editor = other.engine.fork();
         fix.applied().into_iter().for_each(|source| editor.set_source(source));
-        verify::require_no_harm(&other.before, &editor.analyze_kernel(self.run), gain, self.run)?;
-        Ok(same.assumes)
+        let gain = if matches!(other.origin, Origin::Named { is_timed: false, .. }) { Gain::Defect } else { gain };
+        let premise =
+            verify::require_no_harm(&other.before, &editor.analyze_kernel(self.run), (fix.id, gain), self.run)?;
+        Ok(same.assumes.into_iter().chain(premise).collect())
     }
 
     fn is_in_kernel(&self, edit: &Edit) -> bool {

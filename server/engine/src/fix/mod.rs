@@ -4,25 +4,38 @@ mod apply_all;
 mod builds;
 mod conditionals;
 mod definitions;
+mod prepared;
+mod trial_run;
+mod tune;
 mod unseen_launches;
 mod verify;
 mod view;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use warplens_fixes::{FixId, Subject, candidates};
+use warplens_base::{Rule, Severity};
+use warplens_fixes::{FixId, Subject, candidates, preparation};
 
 use crate::db::Engine;
 use crate::model::{Analysis, Diagnostic, Fix, Offers, Refusal, Run};
 use crate::pipeline::Request;
 pub use apply_all::{Fixed, Selection};
 use builds::Builds;
+pub use tune::{Ladder, Tuned, Tuning};
 use verify::Trial;
 use view::Surroundings;
 
+/// The fixes to build for a finding.
+#[derive(Clone, Copy)]
+struct Asked<'a> {
+    ids: &'a [FixId],
+    /// Each candidate that holds up is wanted, such as each size of a tile, and not only the first.
+    every_size: bool,
+}
+
 /// What became of each fix that was asked for.
 struct Built {
-    outcomes: Vec<Result<Fix, String>>,
+    outcomes: Vec<Result<Vec<Fix>, String>>,
     /// If the project's files were searched for launches, those with one that the analysis did not read.
     unread: Option<Vec<PathBuf>>,
 }
@@ -30,12 +43,15 @@ struct Built {
 impl Engine {
     /// The finding must come from this engine's present texts. With `only`, no other fix is built.
     pub fn offers(&self, finding: &Diagnostic, only: Option<FixId>) -> Offers {
-        let ids: Vec<_> = finding.possible_fixes().filter(|&id| only.is_none_or(|only| only == id)).collect();
-        if ids.is_empty() || finding.runs.is_empty() {
+        self.offers_of(finding, Asked { ids: &ids_for(finding, only), every_size: false })
+    }
+
+    fn offers_of(&self, finding: &Diagnostic, asked: Asked) -> Offers {
+        if asked.ids.is_empty() || finding.runs.is_empty() {
             return Offers::default();
         }
         // The engine may be updating its own units meanwhile.
-        let build = || self.with_forks(|reader, editor| reader.build_fixes(editor, finding, &ids));
+        let build = || self.with_forks(|reader, editor| reader.build_fixes(editor, finding, asked));
         let (version, mut built) = (self.censuses.version(), build());
         // A file may have reached the disk with no word from the editor.
         let workspace = &finding.runs[0].config.workspace;
@@ -45,9 +61,9 @@ impl Engine {
             built = build();
         }
         let mut offers = Offers { census: built.unread.map(|_| version), ..Offers::default() };
-        for (id, outcome) in ids.into_iter().zip(built.outcomes) {
+        for (&id, outcome) in asked.ids.iter().zip(built.outcomes) {
             match outcome {
-                Ok(fix) => offers.fixes.push(fix),
+                Ok(fixes) => offers.fixes.extend(fixes),
                 Err(reason) => offers.refusals.push(Refusal { id, reason }),
             }
         }
@@ -64,8 +80,8 @@ impl Engine {
         offers.census.is_none_or(|version| version == self.censuses.version())
     }
 
-    fn build_fixes(&self, editor: &Engine, finding: &Diagnostic, ids: &[FixId]) -> Built {
-        let worst = &finding.runs[0];
+    fn build_fixes(&self, editor: &Engine, finding: &Diagnostic, asked: Asked) -> Built {
+        let (worst, ids) = (&finding.runs[0], asked.ids);
         let before = self.analyze_kernel(worst);
         [self, editor]
             .iter()
@@ -84,8 +100,25 @@ impl Engine {
             Subject { span, runs: runs.iter().copied().map(as_subject).collect(), original: None, gpu, view: &view };
         let builds = Builds::new(self, &before, &subject, runs[0]);
         let trial = Trial { fork: editor, finding, before: &before, builds: &builds };
-        let outcomes = ids.iter().map(|&id| best(id, &subject, &view, &trial)).collect();
-        Built { outcomes, unread: view.unread() }
+        let mut outcomes: Vec<_> = ids.iter().map(|&id| sound(id, &subject, &view, &trial, asked.every_size)).collect();
+
+        let refused = ids.iter().zip(&outcomes).filter(|own| own.1.is_err());
+        let edits = refused.filter_map(|(&id, _)| Some((id, view.place(&[preparation(id, &subject)?]).ok()?.pop()?)));
+        let mut unread = view.unread();
+        for (edit, again) in prepared::grouped(edits) {
+            let Some(built) = self.build_prepared(editor, (&before, finding), &edit, Asked { ids: &again, ..asked })
+            else {
+                continue;
+            };
+            let slots = ids.iter().zip(&mut outcomes).filter(|own| again.contains(own.0));
+            // The lines in a refusal would be those of the prepared text.
+            slots
+                .zip(built.outcomes)
+                .filter(|own| own.1.is_ok() || edit.text.lines().count() == 1)
+                .for_each(|((_, slot), new)| *slot = new);
+            unread = unread.or(built.unread);
+        }
+        Built { outcomes, unread }
     }
 
     /// One kernel under every launch of it, in any file.
@@ -93,6 +126,36 @@ impl Engine {
         let paths = [run.name.path().to_owned()];
         self.analyze(&Request { kernel: Some(&run.kernel.name), every_launch: true, ..Request::new(&paths) })
     }
+}
+
+fn ids_for(finding: &Diagnostic, only: Option<FixId>) -> Vec<FixId> {
+    let of_kernel = FixId::OF_WHOLE_KERNELS.iter().filter(|_| only.is_some());
+    finding.possible_fixes().chain(of_kernel.copied()).filter(|&id| only.is_none_or(|only| only == id)).collect()
+}
+
+/// A stand-in for a finding on each kernel of a file, for the fixes that answer none. It is never shown.
+fn whole_kernels(analysis: &Analysis, path: &Path) -> Vec<Diagnostic> {
+    let mut runs: Vec<_> = analysis.runs.iter().filter(|run| run.name.is_in(path)).collect();
+    runs.sort_by_key(|run| run.name.range.start);
+    let stand_in = |runs: &[&std::sync::Arc<Run>]| Diagnostic {
+        rule: Rule::TilingOpportunity,
+        severity: Severity::Hint,
+        site: runs[0].whole.clone(),
+        span: runs[0].kernel.name_span,
+        kernel: Some(runs[0].kernel.name.clone()),
+        is_in_kernel: true,
+        message: String::new(),
+        impact: String::new(),
+        suggestion: String::new(),
+        related: Vec::new(),
+        saves: None,
+        weight: 0.0,
+        runs: vec![runs[0].clone()],
+        lesser: Vec::new(),
+        offers: Offers::default(),
+        places: runs[0].places.clone(),
+    };
+    runs.chunk_by(|a, b| a.is_same_kernel(b)).map(stand_in).collect()
 }
 
 fn require_every_variant(analysis: &Analysis) -> Result<(), String> {
@@ -124,9 +187,9 @@ fn as_subject(run: &Run) -> warplens_fixes::Run<'_> {
     }
 }
 
-/// The first candidate that holds up, or else what was wrong with the first.
-fn best(id: FixId, subject: &Subject, view: &Surroundings, trial: &Trial) -> Result<Fix, String> {
-    let mut reason = None;
+/// The first candidate that holds up, or all that do. Otherwise, what was wrong with the first.
+fn sound(id: FixId, subject: &Subject, view: &Surroundings, trial: &Trial, all: bool) -> Result<Vec<Fix>, String> {
+    let (mut fixes, mut reason) = (Vec::new(), None);
     for candidate in candidates(id, subject)? {
         let placed = view.place(&candidate.edits).map(|edits| Fix {
             id,
@@ -135,9 +198,10 @@ fn best(id: FixId, subject: &Subject, view: &Surroundings, trial: &Trial) -> Res
             edits,
         });
         match placed.and_then(|fix| trial.check(fix, candidate.gain)) {
-            Ok(fix) => return Ok(fix),
+            Ok(fix) if all => fixes.push(fix),
+            Ok(fix) => return Ok(vec![fix]),
             Err(why) => reason = reason.or(Some(why)),
         }
     }
-    Err(reason.unwrap_or_default())
+    if fixes.is_empty() { Err(reason.unwrap_or_default()) } else { Ok(fixes) }
 }

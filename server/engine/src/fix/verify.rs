@@ -1,21 +1,25 @@
-//! Analyses a candidate's result on a fork of the engine: its finding must be gone, and no other may have come.
+//! Analyses a candidate's result on a fork of the engine: its finding must be gone, no other may have come,
+//! and a trial run must give the same results.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use warplens_base::{Rule, Severity};
-use warplens_fixes::Gain;
+use warplens_fixes::{FixId, Gain};
 use warplens_gpu::Resources;
 use warplens_warp::Size;
 
 use super::builds::Builds;
+use super::trial_run;
 use crate::db::Engine;
 use crate::model::{Analysis, Diagnostic, Fix, Run};
 
 /// A smaller gain is within the model's error, and no title names it.
-const LEAST_GAIN: f64 = 1.05;
+pub(super) const LEAST_GAIN: f64 = 1.05;
 /// A launch that is predicted to slow down by less than this is taken to stay as it was.
-const MOST_LOSS: f64 = 1.1;
+pub(super) const MOST_LOSS: f64 = 1.1;
+/// Shared memory is no faster than L1, so a tile may cost this much until its values are kept in registers.
+const MOST_LOSS_OF_TILING: f64 = 1.3;
 
 pub(super) struct Trial<'a> {
     /// Its texts are put back after each candidate, so the next costs only what it changes.
@@ -34,13 +38,21 @@ impl Trial<'_> {
         crate::model::Edit::by_file(&fix.edits).into_iter().for_each(|(source, _)| fork.set_source(source));
 
         require_analysed(self.before, &after)?;
-        self.require_repaired(&fix, gain, &after)?;
         let speedup = self.speedup(&after).unwrap_or(1.0);
+        match FixId::OF_WHOLE_KERNELS.contains(&fix.id) {
+            true if speedup < LEAST_GAIN => return Err("it is not predicted to be faster".into()),
+            true => {}
+            false => self.require_repaired(&fix, gain, &after)?,
+        }
+        self.require_no_new_warning(&after)?;
         if speedup >= LEAST_GAIN {
             fix.title += &format!(": predicted {} as fast", times(speedup));
         }
-        require_no_harm(self.before, &after, gain, worst)?;
-        fix.assumes.extend(room_assumption(self.before, &after));
+        let premise = require_no_harm(self.before, &after, (fix.id, gain), worst)?;
+        if let Some(latitude) = trial_run::latitude(&fix, gain) {
+            trial_run::require_same_results(self.before, &after, worst, latitude)?;
+        }
+        fix.assumes.extend(premise.into_iter().chain(room_assumption(self.before, &after)));
         self.builds.check(&mut fix, gain)?;
         if !fix.assumes.is_empty() {
             fix.title += &format!(" (assumes {})", fix.assumes.join("; "));
@@ -63,6 +75,10 @@ impl Trial<'_> {
                 false => format!("the result would have its own `{}` finding", rule.name()),
             });
         }
+        Ok(())
+    }
+
+    fn require_no_new_warning(&self, after: &Analysis) -> Result<(), String> {
         let is_new = |found: &&Diagnostic| {
             found.severity > Severity::Hint && count(after, found.rule) > count(self.before, found.rule)
         };
@@ -85,20 +101,28 @@ impl Trial<'_> {
 
 /// Refuses a result that is not understood, has a new error, or makes any launch of the kernel slower. How often each
 /// launch runs is not known, so no saving in one can pay for a loss in another.
-pub(super) fn require_no_harm(before: &Analysis, after: &Analysis, gain: Gain, kernel: &Run) -> Result<(), String> {
+/// Gives what must be assumed for a small loss to pay.
+pub(super) fn require_no_harm(
+    before: &Analysis,
+    after: &Analysis,
+    (id, gain): (FixId, Gain),
+    kernel: &Run,
+) -> Result<Option<String>, String> {
     require_analysed(before, after)?;
     require_no_new_error(before, after)?;
-    let mut slowdowns = runs_of(before, kernel).into_iter().zip(slowdowns(before, after, kernel));
+    let slowdowns = runs_of(before, kernel).into_iter().zip(slowdowns(before, after, kernel));
     // A repair of a defect is worth any time.
-    match slowdowns
-        .find_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?)))
-    {
-        Some((run, factor)) => {
-            let launch = run.launch.as_ref().map(|launch| format!("the launch on line {}", launch.site.line()));
-            Err(format!("{} is predicted to take {} as long", launch.unwrap_or("the kernel".into()), times(factor)))
-        }
-        None => Ok(()),
+    let losses = slowdowns
+        .filter_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?)));
+    let Some((run, factor)) = losses.max_by(|a, b| a.1.total_cmp(&b.1)) else { return Ok(None) };
+    if id == FixId::TileLoop && factor <= MOST_LOSS_OF_TILING {
+        return Ok(Some(format!(
+            "`{}` follows, without which it is predicted to be a little slower",
+            FixId::RegisterTile
+        )));
     }
+    let launch = run.launch.as_ref().map(|launch| format!("the launch on line {}", launch.site.line()));
+    Err(format!("{} is predicted to take {} as long", launch.unwrap_or("the kernel".into()), times(factor)))
 }
 
 /// Static shared memory takes room from the dynamic, of which a launch may ask for all that there was.
@@ -155,6 +179,13 @@ fn runs_of<'a>(analysis: &'a Analysis, kernel: &Run) -> Vec<&'a Run> {
 
 /// For each run of the kernel, how many times as long the slowest of the runs that it becomes takes.
 fn slowdowns(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<Option<f64>> {
+    let slowest =
+        |(old, new): &(Arc<Run>, Vec<Arc<Run>>)| new.iter().filter_map(|new| new.slowdown_from(old)).reduce(f64::max);
+    successors(before, after, kernel).iter().map(slowest).collect()
+}
+
+/// Each run of the kernel, with the runs that it may have become.
+pub(super) fn successors(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<(Arc<Run>, Vec<Arc<Run>>)> {
     // The fix may have moved the kernel, but not past another.
     let chunks = |analysis: &'_ Analysis| {
         analysis.runs.chunk_by(|a, b| a.is_same_kernel(b)).map(<[_]>::to_vec).collect::<Vec<_>>()
@@ -168,17 +199,17 @@ fn slowdowns(before: &Analysis, after: &Analysis, kernel: &Run) -> Vec<Option<f6
         let key = |run: &Run| (run.kernel.instance.clone(), sites.iter().position(|known| *known == site(run)));
         runs.iter().map(|run| (key(run), run.clone())).collect::<Vec<_>>()
     });
-    let gain = |(at, (key, run)): (usize, &(_, Arc<Run>))| {
-        let factor = |other: &(_, Arc<Run>)| other.1.slowdown_from(run);
+    let becomes = |(at, (key, run)): (usize, &(_, Arc<Run>))| {
         let same_launch = || new.iter().filter(|other| other.0 == *key);
         let is_guess = |run: &Run| run.facts().block.is_guess();
         let same_sizes = same_launch()
             .filter(|other| other.1.shape.arguments == run.shape.arguments && is_guess(&other.1) == is_guess(run));
-        let in_place = new.get(at).filter(|other| old.len() == new.len() && other.0 == *key).and_then(factor);
-        let dearest = in_place.or_else(|| same_sizes.filter_map(factor).reduce(f64::max));
-        dearest.or_else(|| same_launch().filter_map(factor).reduce(f64::max))
+        let in_place = new.get(at).filter(|other| old.len() == new.len() && other.0 == *key);
+        let choices = [Vec::from_iter(in_place), same_sizes.collect(), same_launch().collect()];
+        let closest = choices.into_iter().find(|runs| !runs.is_empty()).unwrap_or_default();
+        (run.clone(), closest.into_iter().map(|other| other.1.clone()).collect())
     };
-    old.iter().enumerate().map(gain).collect()
+    old.iter().enumerate().map(becomes).collect()
 }
 
 /// Where a finding starts after a fix, unless its start was rewritten.

@@ -2,16 +2,23 @@
 
 mod barrier;
 mod guard;
+mod interleave;
 mod literals;
 mod pad;
 mod parallelize;
 mod portable;
+mod prepare;
+mod register;
+mod reorder;
 mod restrict;
+mod stage;
 mod stream;
 mod stride;
 mod swap;
+mod swizzle;
 mod tile;
 mod transpose;
+mod vectorize;
 mod wait;
 mod widen;
 
@@ -19,6 +26,7 @@ use warplens_ir::{ExprKind, Intrinsic};
 
 use crate::query::{tree, with_aliases};
 use crate::{Candidate, FixId, Result, Run, Subject};
+pub use prepare::preparation;
 
 /// The ways in which a fix can be made, the best first. There is at least one, or else a reason.
 pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
@@ -29,6 +37,11 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
             | FixId::ParallelizeLoop
             | FixId::TileLoop
             | FixId::TransposeThroughTile
+            | FixId::InterleaveElements
+            | FixId::RegisterTile
+            | FixId::ReorderFlatIndex
+            | FixId::StageRecords
+            | FixId::VectorizeAccess
     );
     ensure!(
         !moves_work || !subject.runs.iter().any(has_special_operations),
@@ -38,11 +51,17 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
         return portable::candidates(id, subject, syntax);
     }
     match id {
-        // These four keep the order of each thread's global accesses, so aliasing does not matter to them.
+        // These keep the order of each thread's global accesses, so aliasing does not matter to them.
         FixId::AddBarrier => barrier::candidates(subject),
         FixId::FloatLiterals => Ok(vec![literals::candidate(subject)?]),
         FixId::PadSharedArray => pad::candidates(subject),
         FixId::SwapThreadAxes => swap::candidates(subject),
+        FixId::SwizzleSharedArray => swizzle::candidates(subject),
+        FixId::RegisterTile => register::candidates(subject),
+        FixId::InterleaveElements => knowing_aliases(subject, interleave::candidates),
+        FixId::ReorderFlatIndex => knowing_aliases(subject, reorder::candidates),
+        FixId::StageRecords => Ok(vec![knowing_aliases(subject, stage::candidate)?]),
+        FixId::VectorizeAccess => Ok(vec![knowing_aliases(subject, vectorize::candidate)?]),
         // These repair a defect where it stands.
         FixId::AddAsyncWait => Ok(vec![wait::candidate(subject)?]),
         FixId::AddBoundsGuard => Ok(vec![guard::candidate(subject)?]),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use warplens_cuda::tokens;
 use warplens_ir::visit::Node;
-use warplens_ir::{Expr, ExprKind, Function, Name, Program, StmtKind, VarId};
+use warplens_ir::{Expr, ExprKind, Function, LaunchExpr, Name, Program, StmtKind, VarId};
 
 use super::{Effects, tree};
 use crate::source::Code;
@@ -13,19 +13,30 @@ use crate::{Run, Subject};
 /// What a fix that relies on the launches' blocks, or on their grids too, takes for granted. Calls from other files
 /// are not followed, so a host function that takes these as parameters may be given others.
 pub fn unseen_callers(subject: &Subject, with_grid: bool) -> Vec<String> {
-    let open = subject.runs.iter().filter_map(|run| open_wrappers(subject, run, with_grid));
+    let open = subject.runs.iter().filter_map(|run| {
+        let has_grid = with_grid && run.shape.known_grid().is_some();
+        open_wrappers(subject, run, |written| {
+            [&written.block].into_iter().chain(has_grid.then_some(&written.grid)).collect()
+        })
+    });
     let (names, shape) =
         (open.flatten().collect::<BTreeSet<Name>>(), if with_grid { "grid or block" } else { "block" });
     names.iter().map(|name| format!("no other file calls `{name}` with another {shape}")).collect()
 }
 
-/// The functions on the way to a launch that unseen code can call, and whose parameters reach its shape.
-fn open_wrappers(subject: &Subject, run: &Run, with_grid: bool) -> Option<Vec<Name>> {
+/// The same, for a fix that relies on the size of the dynamic shared memory.
+pub fn unseen_shared_bytes(subject: &Subject) -> Option<String> {
+    let open = |run| open_wrappers(subject, run, |written| Vec::from_iter(&written.shared_bytes));
+    let name = subject.runs.iter().filter_map(open).flatten().next()?;
+    Some(format!("no other file calls `{name}` with another size of shared memory"))
+}
+
+/// The functions on the way to a launch that unseen code can call, and whose parameters reach these parts of it.
+fn open_wrappers(subject: &Subject, run: &Run, parts: impl Fn(&LaunchExpr) -> Vec<&Expr>) -> Option<Vec<Name>> {
     let launch = run.launch.filter(|launch| !launch.calls.is_empty() && run.shape.known_block().is_some())?;
     let program = subject.view.host(launch)?;
     let written = tree::launch_at(&program, launch.whole)?;
-    let grid = Some(&written.grid).filter(|_| with_grid && run.shape.known_grid().is_some());
-    let sources = sources(&program, [&written.block].into_iter().chain(grid));
+    let sources = sources(&program, parts(written).into_iter());
     let is_closed = |function: &Function| {
         Code::up_to(subject.view, function.body.span)
             .is_ok_and(|code| code.uses("static", 0..code.range(function.span).start).next().is_some())

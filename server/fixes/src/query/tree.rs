@@ -39,6 +39,12 @@ pub fn is_loop(stmt: &Stmt) -> bool {
     matches!(stmt.kind, StmtKind::Loop(_))
 }
 
+/// Whether a `break` or a `continue` in a statement may lead out of it.
+pub fn jumps(stmt: &Stmt) -> bool {
+    !is_loop(stmt)
+        && (matches!(stmt.kind, StmtKind::Break | StmtKind::Continue) || children(stmt).into_iter().any(jumps))
+}
+
 /// The statements that hold a span, outermost first.
 pub fn path_to(root: &Stmt, span: Span) -> Vec<&Stmt> {
     let first = Some(root).filter(|root| root.span.contains(span));

@@ -50,7 +50,8 @@ impl<'a> Conjunct<'a> {
         self.render(copier.body, |expr| copier.copy(Node::Expr(expr), expr.span))
     }
 
-    fn render(&self, body: &Body, mut text_of: impl FnMut(&Expr) -> Result<String>) -> Result<String> {
+    /// The same, with the text that `text_of` gives the test or its two sides.
+    pub fn render(&self, body: &Body, mut text_of: impl FnMut(&Expr) -> Result<String>) -> Result<String> {
         let code = &body.code;
         if self.holds {
             return Ok(code.operand(&text_of(self.test)?, Binding::And));

@@ -74,7 +74,9 @@ impl<'b, 'a> Copier<'b, 'a> {
 
     pub fn copy(&mut self, node: Node, span: Span) -> Result<String> {
         let (body, code, effects) = (self.body, &self.body.code, self.body.effects(node));
-        let (named, range) = (body.variables_in(node, span), code.range(span));
+        let (mut named, range) = (body.variables_in(node, span), code.range(span));
+        // A statement takes the variables that it declares along with it.
+        let inner: Vec<VarId> = named.extract_if(.., |id| effects.declares.contains(id)).collect();
         for &id in &named {
             if self.settled.insert(id) {
                 self.bring(id, span)?;
@@ -93,6 +95,9 @@ impl<'b, 'a> Copier<'b, 'a> {
         let own = own.filter(|(name, text)| name != *text);
         let builtins = self.builtins.iter().map(|(builtin, text)| (builtin.to_string(), text));
         let substitution = own.chain(builtins).fold(Substitution::default(), |all, (name, text)| all.with(name, text));
+        if let Some(&id) = inner.iter().find(|&&id| substitution.get(body.name(id)).is_some()) {
+            return Err(format!("`{}` hides another variable of that name", body.name(id)));
+        }
 
         let variables = tree::places(node)
             .filter_map(|place| Some((body.name(tree::whole_variable(place)?).to_owned(), place.span)));
@@ -147,6 +152,14 @@ impl<'b, 'a> Copier<'b, 'a> {
         self.frozen = frozen.start.min(from)..frozen.end;
         let text = self.copy(Node::Expr(value), value.span)?;
         self.frozen = frozen;
+        // A copy that is only another name for a variable needs no declaration.
+        let is_alike = |other: VarId| {
+            body.program.variable(other).ty == variable.ty && body.is_visible(other, code.range(site).start)
+        };
+        if self.prefix.is_some() && body.resolve(&text, self.at).is_some_and(is_alike) {
+            self.variables.insert(id, text);
+            return Ok(());
+        }
         let namesakes = body.program.variables.iter().filter(|other| *other.name == *name && code.holds(other.span));
         let copied = match self.prefix {
             None if namesakes.count() == 1 && !code.view.declares(name) => name.to_owned(),

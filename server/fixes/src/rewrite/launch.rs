@@ -6,10 +6,10 @@ use std::sync::Arc;
 use warplens_base::Span;
 use warplens_cuda::TokenKind;
 use warplens_ir::visit::Node;
-use warplens_ir::{Expr, LaunchExpr, Program, StmtKind, VarId};
+use warplens_ir::{Expr, ExprKind, LaunchExpr, Program, StmtKind, Type, VarId};
 
 use crate::query::{Effects, tree};
-use crate::source::{Binding, Code, has_word, inside};
+use crate::source::{Binding, Code, Names, has_word, inside};
 use crate::{Edit, Result, Run, Subject};
 
 /// The calls that take a grid and a block as arguments.
@@ -29,6 +29,8 @@ pub struct LaunchText<'a> {
     /// The body of the function that it stands in.
     pub function: Span,
     pub runs: Vec<Run<'a>>,
+    /// How many of the kernel's launches stand before it in that function.
+    rank: usize,
 }
 
 /// Each launch in the source once. Refuses unless all can be seen, and edited without touching another kernel.
@@ -56,7 +58,12 @@ pub fn launches<'a>(subject: &Subject<'a>, assumes: &mut Vec<String>) -> Result<
             is_named && !subject.view.is_shared(launch),
             "the launch on line {line} must change too, and it may start other kernels"
         );
-        found.push(LaunchText { code, launch: written, program: program.clone(), function, runs: vec![run] });
+        found.push(LaunchText { code, launch: written, program: program.clone(), function, runs: vec![run], rank: 0 });
+    }
+    let places: Vec<Span> = found.iter().map(|text| text.launch.whole).collect();
+    for text in &mut found {
+        text.rank =
+            places.iter().filter(|&&at| text.function.contains(at) && at.start < text.launch.whole.start).count();
     }
     Ok(found)
 }
@@ -144,8 +151,42 @@ impl LaunchText<'_> {
         // The launches seen may leave a side at 1 that another caller or build does not.
         let declared = tree::loaded_variable(expr).and_then(|id| self.declared_sides(id));
         let count = declared.map_or(3, |sides| sides.len().clamp(count, 3));
-        let whole = code.operand(code.of(expr.span), Binding::Primary);
+        // `dim3(blocks)` is a copy of `blocks`.
+        let own = code.range(expr.span);
+        let copied = code
+            .after(own.start + 1)
+            .filter(|_| code.word_after(own.start) == "dim3")
+            .and_then(|open| code.bracketed(open.start, ","));
+        let is_dim3 = |only: &Range<usize>| {
+            self.values_of(only).next().is_some_and(|value| value.ty == expr.ty) && !self.is_number(only)
+        };
+        let copied = copied.filter(|(parts, end)| *end == own.end && matches!(&parts[..], [only] if is_dim3(only)));
+        let whole = code.operand(code.slice(copied.map_or(own, |(parts, _)| parts[0].clone())), Binding::Primary);
         Ok(["x", "y", "z"][..count].iter().map(|axis| format!("{whole}.{axis}")).collect())
+    }
+
+    /// As [`Self::sides`] for the grid. One that a call computes gets a variable above the launch, so it runs once.
+    pub fn grid_sides(&self, count: usize, edits: &mut Vec<Edit>) -> Result<Vec<String>> {
+        let (code, grid) = (&self.code, &self.launch.grid);
+        let path =
+            tree::function_at(&self.program, self.function).map(|own| tree::path_to(&own.body, self.launch.whole));
+        let path = path.unwrap_or_default();
+        let (at, is_call) = (
+            code.range(self.launch.whole).start,
+            matches!(tree::as_written(grid).kind, ExprKind::Call(..) | ExprKind::Unknown(..)),
+        );
+        let has_room = matches!(path[..], [.., holder, own] if tree::is_block(holder) && code.range(own.span).start == at)
+            && code.starts_line(at)
+            && code.uses("goto", code.range(self.function)).next().is_none();
+        let is_spelled = self.spelled_sides(grid.span).is_some()
+            || !tree::as_written(grid).ty.is_aggregate() && tree::as_written(grid).ty != Type::Opaque;
+        if !has_room || !is_call || is_spelled {
+            return self.sides(grid, count);
+        }
+        let mut names = Names::new(code, &self.program);
+        let name = (0..=self.rank).map(|_| names.fresh(&["grid"])).last().unwrap_or_default();
+        edits.push(code.insert(at, format!("const dim3 {name} = {};\n{}", code.of(grid.span), code.indent_at(at))));
+        Ok(["x", "y", "z"].map(|axis| format!("{name}.{axis}")).into())
     }
 
     /// Refuses a grid or a block whose text may not run twice.

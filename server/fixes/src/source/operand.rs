@@ -67,6 +67,38 @@ impl Code<'_> {
         bodies
     }
 
+    /// The use of a macro with parameters, expanded by one level and on one line. Nothing unless all of the macro's
+    /// definitions agree, and only put their arguments in place.
+    pub fn expansion(&self, used: Range<usize>) -> Option<String> {
+        let (name, files) = (self.after(used.start)?, self.view.files());
+        let (arguments, _) = self.bracketed(self.after(name.end)?.start, ",").filter(|own| own.1 == used.end)?;
+        let expand = |(parameters, body): (&str, &str)| {
+            let parameters: Vec<&str> = parameters.split(',').map(str::trim).collect();
+            let all: Vec<Token> = tokens(body).filter(|token| token.kind != TokenKind::Comment).collect();
+            let word = |at: usize| all.get(at).map_or("", |token| &body[token.range()]);
+            let argument = |at: usize| {
+                Some(self.slice(arguments.get(parameters.iter().position(|own| *own == word(at))?)?.clone()))
+            };
+            // Parentheses that protect an argument which needs none.
+            let is_wrapped = |at: usize| {
+                at > 1
+                    && (word(at - 1), word(at + 1)) == ("(", ")")
+                    && matches!(word(at - 2), "<" | "<=" | "=" | "+=")
+                    && argument(at).is_some_and(|text| self.binding(text, MACRO_DEPTH) == Binding::Primary)
+            };
+            let mut text = String::new();
+            for at in 0..all.len() {
+                text += if at > 0 && all[at - 1].end < all[at].start { " " } else { "" };
+                if !is_wrapped(at + 1) && !at.checked_sub(1).is_some_and(is_wrapped) {
+                    text += argument(at).unwrap_or(word(at));
+                }
+            }
+            (parameters.len() == arguments.len() && !body.contains('#') && !body.contains("__VA_")).then_some(text)
+        };
+        let mut all = files.iter().flat_map(|text| definitions(text, self.word(name))).map(expand);
+        all.next()?.filter(|first| all.all(|other| other.as_ref() == Some(first)))
+    }
+
     /// Whether a macro in a range stands for several arguments, as `#define SHAPE 32, 8` does.
     pub fn hides_comma(&self, range: Range<usize>) -> bool {
         self.macro_words(range).iter().any(|words| {

@@ -35,7 +35,7 @@ impl Substitution {
             });
             let Some((end, text)) = dotted.or_else(|| Some((token.end, self.get(code.word(token))?))) else { continue };
             let around = [code.word_before(token.start), code.word_after(end)];
-            let in_sum = matches!(around, ["+" | "=" | "[" | "(", "+" | "-" | ";" | "]" | ")"]);
+            let in_sum = matches!(around, ["+" | "=" | "[" | "(", "+" | "-" | ";" | "]" | ")"] | ["=", ","]);
             let is_loose = in_sum && code.macro_around(&token.range()).is_none();
             let needed = if is_loose { Binding::Sum } else { Binding::Prefix };
             edits.push(

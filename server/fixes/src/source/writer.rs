@@ -51,6 +51,13 @@ impl Writer {
         self.line("}");
     }
 
+    /// Ends the body of an `if`, and starts that of its `else`.
+    pub fn otherwise(&mut self) {
+        self.indent.truncate(self.indent.len() - self.step.len());
+        self.brace_on_own_line.then(|| self.line("}"));
+        self.open(if self.brace_on_own_line { "else" } else { "} else" });
+    }
+
     /// Writes `body` under a condition, or as it is if there are no conjuncts.
     pub fn guarded(&mut self, conjuncts: &[String], body: impl FnOnce(&mut Writer)) {
         if conjuncts.is_empty() {

@@ -9,6 +9,7 @@ mod inputs;
 pub mod occupancy;
 pub mod predict;
 pub mod report;
+pub mod tune;
 
 use clap::CommandFactory;
 use warplens_engine::{Error, Settings};
@@ -21,6 +22,7 @@ pub fn run(cli: &Cli) -> Outcome {
     let printed = match &cli.command {
         Command::Check(args) => return check::run(args, common),
         Command::Fix(args) => return fix::run(args, common),
+        Command::Tune(args) => return tune::run(args, common),
         Command::Predict(args) => return predict::run(args, common),
         Command::Report(args) => return report::run(args, common),
         Command::Occupancy(args) => return occupancy::run(args, common),

@@ -44,6 +44,9 @@ pub fn list(state: &State, snapshot: &Snapshot, params: &CodeActionParams) -> Ve
         actions.extend(here.iter().filter(|_| state.peer.shows_documents).map(|(finding, _)| explain(finding.rule)));
         actions.extend(here.iter().filter(|_| state.peer.disabled_actions).flat_map(|(_, offers)| refused(offers)));
     }
+    if is_asked_for(super::tune::KIND).unwrap_or(true) {
+        actions.extend(super::tune::action(snapshot, params));
+    }
     // It builds every fix in the file, so it is worked out only when it is asked for by name.
     if is_asked_for(FIX_ALL).unwrap_or(false) {
         actions.extend(fix_all(state, snapshot));
@@ -123,7 +126,7 @@ fn fix_all(state: &State, snapshot: &Snapshot) -> Option<CodeAction> {
 }
 
 /// Small edits keep the editor's cursor, folds and marks in place.
-fn changed_lines(old: &Arc<Source>, new: &Source) -> Vec<Edit> {
+pub fn changed_lines(old: &Arc<Source>, new: &Source) -> Vec<Edit> {
     let bytes = |source: &Source, lines: std::ops::Range<usize>| {
         source.line_range(lines.start as u32).start..source.line_range(lines.end as u32).start
     };
@@ -137,7 +140,7 @@ fn changed_lines(old: &Arc<Source>, new: &Source) -> Vec<Edit> {
 }
 
 /// Nothing if one of its documents has been edited since the fix was built.
-fn workspace_edit(state: &State, edits: &[Edit]) -> Option<WorkspaceEdit> {
+pub fn workspace_edit(state: &State, edits: &[Edit]) -> Option<WorkspaceEdit> {
     let mut files = Vec::new();
     for (source, edits) in Edit::by_file(edits) {
         let open = state.document_at(&source.path).map(|(_, document)| document);

@@ -8,7 +8,7 @@ use warplens_engine::{Request, find_rule, manual};
 use warplens_gpu::Gpu;
 
 use super::state::{Snapshot, State};
-use super::{hover, rule_pages};
+use super::{hover, rule_pages, tune};
 use crate::commands::gpus;
 
 /// `{uri, kernel?}` gives `{html, kernel}`: the whole document if it has no such kernel.
@@ -22,7 +22,7 @@ const EXPLAIN: &str = "warplens.explain";
 /// `{rule}` asks the editor to open the rule's page. Code actions call it.
 pub const SHOW_RULE: &str = "warplens.showRule";
 
-pub const NAMES: [&str; 5] = [HTML_REPORT, SHOW_KERNEL, LIST_GPUS, EXPLAIN, SHOW_RULE];
+pub const NAMES: [&str; 6] = [HTML_REPORT, SHOW_KERNEL, LIST_GPUS, EXPLAIN, SHOW_RULE, tune::COMMAND];
 
 #[derive(Default, Deserialize)]
 pub struct Invocation {
@@ -93,6 +93,7 @@ impl Invocation {
                 }
                 Ok(Value::Null)
             }
+            tune::COMMAND => tune::run(state, open()?, self.kernel.as_deref()),
             other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
         }
     }

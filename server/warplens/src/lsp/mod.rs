@@ -23,6 +23,7 @@ mod server;
 mod settings;
 mod state;
 mod transport;
+mod tune;
 mod worker;
 
 use std::sync::mpsc;

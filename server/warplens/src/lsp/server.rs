@@ -111,7 +111,7 @@ fn capabilities(peer: &Peer) -> ServerCapabilities {
         "positionEncoding": peer.encoding(),
         "textDocumentSync": {"openClose": true, "change": TextDocumentSyncKind::INCREMENTAL, "save": true},
         "hoverProvider": true,
-        "codeActionProvider": {"codeActionKinds": [CodeActionKind::QUICKFIX, actions::FIX_ALL]},
+        "codeActionProvider": {"codeActionKinds": [CodeActionKind::QUICKFIX, actions::FIX_ALL, super::tune::KIND]},
         "inlayHintProvider": true,
         "codeLensProvider": {},
         "documentSymbolProvider": {"label": "warplens"},

@@ -118,6 +118,15 @@ fn room_assumption(subject: &Subject, array: &Array) -> Option<String> {
 }
 
 fn widen(code: &Code, range: Range<usize>, by: &str) -> Edit {
+    // `K + 1` becomes `K + 8`, and not `K + 1 + 7`.
+    if let [_, .., plus, last] = code.tokens_in(range.clone())
+        && let ("+", Ok(old), Ok(by)) = (code.word(plus), code.word(last).parse::<u32>(), by.parse::<u32>())
+        && !code.word(last).starts_with('0')
+        && code.operand(code.slice(range.clone()), Binding::Sum) == code.slice(range.clone())
+        && !matches!(code.word_before(plus.start), "*" | "/" | "%")
+    {
+        return code.replace(last.range(), (u64::from(old) + u64::from(by)).to_string());
+    }
     code.replace(range.clone(), format!("{} + {by}", code.operand(code.slice(range), Binding::Sum)))
 }
 

@@ -76,6 +76,9 @@ impl<'a> Emitter<'_, 'a> {
         let wide = if index.ty.size() == Some(8) { "(size_t)" } else { "" };
         let text = match index.meaning {
             Meaning::Number => format!("{wide}blockIdx.x * (blockDim.x / {lanes}) + threadIdx.x / {lanes}"),
+            Meaning::FoldedNumber => {
+                format!("({wide}blockIdx.y * gridDim.x + blockIdx.x) * (blockDim.x / {lanes}) + threadIdx.x / {lanes}")
+            }
             Meaning::Count => format!("{wide}gridDim.x * (blockDim.x / {lanes})"),
         };
         match index.ty {

@@ -14,6 +14,8 @@ use crate::{Result, Run, Subject};
 pub(super) enum Meaning {
     /// `blockIdx.x * blockDim.x + threadIdx.x`.
     Number,
+    /// `(blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x`, in a grid that is folded into rows.
+    FoldedNumber,
     /// `gridDim.x * blockDim.x`.
     Count,
 }
@@ -85,9 +87,14 @@ fn find_with(subject: &Subject, run: Run, body: &Body, aliases: &BTreeSet<VarId>
             .zip(block.or((trace.grid[0] == Sym::ONE).then_some(Sym::ZERO)));
         let number = known.map(|(thread, block)| trace.arena.add_scaled(thread, block, width));
         let count = Some(trace.arena.scale(trace.grid[0], width));
-        for (meaning, &(_, probe)) in meanings.iter_mut().zip(&candidates) {
+        let above = trace.arena.find(Var::Block(Axis::Y)).zip(count).map(|(row, count)| trace.arena.mul(row, count));
+        let folded = number.zip(above).map(|(number, above)| trace.arena.add(number, above));
+        for (meaning, &(expr, probe)) in meanings.iter_mut().zip(&candidates) {
             let value = observed.value(probe);
-            let own = [(number, Meaning::Number), (count, Meaning::Count)]
+            // Where the grid has one row, a folded number equals the plain one.
+            let is_folded = body.effects(Node::Expr(expr)).builtins.contains(&Builtin::BlockIdx(Axis::Y));
+            let own = if is_folded { (folded.or(number), Meaning::FoldedNumber) } else { (number, Meaning::Number) };
+            let own = [own, (count, Meaning::Count)]
                 .into_iter()
                 .find(|pair| value.is_some() && pair.0 == value)
                 .map(|pair| pair.1);

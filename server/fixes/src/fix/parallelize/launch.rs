@@ -34,12 +34,12 @@ pub(super) fn edits(text: &LaunchText, gpu: &Gpu, takes_any_grid: bool) -> Resul
     let height = heights.and_then(|heights| heights.into_iter().max()).ok_or_else(unknown)?;
     let widths: Option<Vec<u32>> =
         text.runs.iter().map(|run| u32::try_from(run.shape.known_block()?[0]).ok()).collect();
-    let (mut grid, mut sides) = (text.sides(&launch.grid, 1)?, text.sides(&launch.block, 1)?);
+    let mut edits = Vec::from_iter(text.remark(&format!("One {warp} for each item.")));
+    let (mut grid, mut sides) = (text.grid_sides(1, &mut edits)?, text.sides(&launch.block, 1)?);
     let block = code.operand(&sides[0], Binding::Prefix);
     let times = |side: &str, factor: &str| {
         if side == "1" { factor.to_owned() } else { format!("{} * {factor}", code.operand(side, Binding::Product)) }
     };
-    let mut edits = Vec::from_iter(text.remark(&format!("One {warp} for each item.")));
     match &widths {
         Some(widths) if widths.iter().all(|width| width % lanes == 0) => grid[0] = times(&grid[0], &lanes.to_string()),
         Some(widths) => {

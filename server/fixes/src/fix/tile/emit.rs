@@ -3,10 +3,9 @@
 use warplens_ir::{Axis, Builtin, ExprKind, Type};
 
 use super::operands::Operand;
-use super::region::Step;
 use super::{Plan, staging};
 use crate::query::tree;
-use crate::rewrite::{Layout, Walk, bare, needs_braces, remove_unused, replace_statements};
+use crate::rewrite::{Layout, Step, Walk, bare, needs_braces, remove_unused, replace_statements};
 use crate::source::{Binding, Names, Writer};
 use crate::{Edit, Result, Subject};
 

@@ -7,9 +7,8 @@ use std::collections::BTreeSet;
 use warplens_ir::visit::Node;
 use warplens_ir::{BinaryOp, ExprKind, Stmt, StmtKind, VarId};
 
-use super::region::{Region, Step};
 use crate::query::{Body, tree};
-use crate::rewrite::zero_of;
+use crate::rewrite::{Region, Step, zero_of};
 use crate::source::{Binding, Writer};
 use crate::{Edit, Result};
 
@@ -62,10 +61,8 @@ impl Hoisted {
 
     fn keeps_guard(&mut self, body: &Body, region: &Region, stmt: &Stmt, arm: Option<&Stmt>) -> Result<bool> {
         let (effects, line) = (body.effects(Node::Stmt(stmt)), body.code.line_number(stmt.span));
-        let jumps = !tree::is_loop(stmt)
-            && tree::all_statements(stmt).any(|inner| matches!(inner.kind, StmtKind::Break | StmtKind::Continue));
         ensure!(
-            !effects.returns && !jumps,
+            !effects.returns && !tree::jumps(stmt),
             "line {line} lets threads skip the loop, in a way that cannot be moved after it"
         );
         ensure!(!effects.collective, "line {line} needs the threads that the guard lets through, and no others");

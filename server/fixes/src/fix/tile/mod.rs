@@ -6,7 +6,6 @@
 mod emit;
 mod hoist;
 mod operands;
-mod region;
 mod staging;
 mod uses;
 
@@ -15,12 +14,11 @@ use warplens_warp::sym::Sym;
 
 use super::successes;
 use crate::query::{Assumptions, Body, CountedLoop, Probes, general_shapes};
-use crate::rewrite::Conjunct;
+use crate::rewrite::{Conjunct, Region};
 use crate::source::listed;
 use crate::{Candidate, Gain, Result, Run, Subject};
 use hoist::Hoisted;
 use operands::Operands;
-use region::Region;
 
 /// Longer tiles take shared memory and save nothing more.
 const LONGEST_TILE: u32 = 256;

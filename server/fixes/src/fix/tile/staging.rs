@@ -2,12 +2,12 @@
 
 use warplens_ir::visit::Node;
 use warplens_ir::{Axis, BinaryOp, Builtin, ExprKind, Stmt, Type};
-use warplens_warp::sym::{self, Arena, Deps, Sym, Var};
+use warplens_warp::sym::{Arena, Deps, Sym, Var};
 
 use super::Plan;
 use super::emit::{NewNames, Tile};
 use super::operands::Operand;
-use crate::query::{Body, Probes, launch_shapes, tree};
+use crate::query::{Body, Probes, launch_shapes, quotients, tree};
 use crate::rewrite::{Conjunct, Copier};
 use crate::source::{Binding, Writer};
 use crate::{Result, Run, Subject};
@@ -164,16 +164,11 @@ fn first_thread_passes(subject: &Subject, run: Run, stmt: &Stmt, conjunct: Conju
 
 /// Proves `side * block - size < 0`, where the grid has no more blocks than cover the size.
 fn is_negative_in_every_block(arena: &mut Arena, gap: Sym, grid: [Sym; 3]) -> bool {
-    let covers = |axis: Axis| {
+    let is_covered = |axis: Axis| {
         let (side, rest) = arena.linear_in(gap, arena.find(Var::Block(axis))?)?;
         let side = arena.as_int(side).filter(|&side| side > 0 && !arena.has(rest, Deps::INDEX))?;
         let size = arena.scale(rest, -1);
-        let fits = [side - 1, 0].map(|rounding| {
-            let rounded = arena.add_int(size, rounding);
-            let by = arena.int(side);
-            [arena.floor(rounded, side), arena.op(sym::Op::Div, rounded, by)]
-        });
-        Some(fits.as_flattened().contains(&grid[axis as usize]))
+        Some(quotients(arena, size, side).concat().contains(&grid[axis as usize]))
     };
-    Axis::ALL.into_iter().filter_map(covers).any(|fits| fits) || arena.bounds(gap).1 < 0
+    Axis::ALL.into_iter().filter_map(is_covered).any(|fits| fits) || arena.bounds(gap).1 < 0
 }

@@ -8,7 +8,7 @@ use warplens_ir::{Axis, Name};
 use super::growth::Growth;
 use crate::assumed;
 use crate::eval::Evaluator;
-use crate::sym::{Deps, Node, Sym, Var};
+use crate::sym::{Deps, Node, Op, Sym, Var};
 use crate::trace::Trace;
 
 pub(super) struct Assumed {
@@ -139,7 +139,16 @@ fn exponents(trace: &Trace, blocks: &[Growth; 3], wide: &[Sym]) -> [u32; 2] {
             .map(|degree| degree.max(0) as u32)
     };
     let add = |a: [u32; 2], b: [u32; 2]| [a[0] + b[0], a[1] + b[1]];
-    let of_trips = |trips: Sym| Some(degrees(&Growth::of(&trace.arena, trips)?));
+    // A loop up to `min(start + 16, n)` is over one tile, and does not grow with `n`.
+    let is_tile = |trips: Sym| {
+        let (arena, mut found) = (&trace.arena, false);
+        arena.walk(trips, |part| {
+            found |= matches!(*arena.node(part), Node::Op(Op::Min, a, b) if !arena.has(a, Deps::FREE) || !arena.has(b, Deps::FREE));
+            !found
+        });
+        found
+    };
+    let of_trips = |trips: Sym| Some(degrees(&Growth::of(&trace.arena, trips).filter(|_| !is_tile(trips))?));
     let loops: Vec<[u32; 2]> =
         trace.loops.iter().map(|repeat| repeat.trips.and_then(of_trips).unwrap_or_default()).collect();
     let (blocks, mut deepest, mut arrays) = (blocks.each_ref().map(degrees), 1, Vec::new());

@@ -1,5 +1,5 @@
-//! The statements from the first divergent guard to the loop. All threads must now run the loop, since it gets
-//! barriers.
+//! The statements from the first divergent guard to a target, such as a loop that gets barriers. All threads must now
+//! reach the target.
 
 use std::ops::Range;
 
@@ -7,24 +7,24 @@ use warplens_base::Span;
 use warplens_ir::visit::Node;
 use warplens_ir::{Stmt, StmtKind};
 
+use super::Conjunct;
 use crate::Result;
 use crate::query::{Body, tree};
-use crate::rewrite::Conjunct;
 
-pub(super) enum Step<'a> {
+pub enum Step<'a> {
     /// One statement of the source, which has several here if it declares several variables.
     Statement(&'a [Stmt]),
-    /// An early return, or an `if` with the loop in its `arm`.
+    /// An early return, or an `if` with the target in its `arm`.
     Guard { stmt: &'a Stmt, conjuncts: Vec<Conjunct<'a>>, arm: Option<&'a Stmt> },
 }
 
-pub(super) struct Region<'a> {
-    /// What a thread goes through before the loop, in order.
+pub struct Region<'a> {
+    /// What a thread goes through before the target, in order.
     pub steps: Vec<Step<'a>>,
     /// The region is these neighbouring statements, and all between.
     pub first: &'a Stmt,
     pub last: &'a Stmt,
-    /// The statements from `last` down to the loop.
+    /// The statements from `last` down to the target.
     pub path: Vec<&'a Stmt>,
     /// The statement that holds the region.
     pub holder: &'a Stmt,
@@ -64,11 +64,22 @@ impl<'a> Region<'a> {
         body.code.with_comments(body.code.range(self.first.span.to(self.last.span)))
     }
 
-    /// Each test that a thread has passed when it gets to the loop, with its statement.
+    /// Each test that a thread has passed when it gets to the target, with its statement.
     pub fn conjuncts(&self) -> impl Iterator<Item = (&'a Stmt, Conjunct<'a>)> {
         self.steps.iter().flat_map(|step| match step {
             Step::Guard { stmt, conjuncts, .. } => conjuncts.iter().map(|conjunct| (*stmt, *conjunct)).collect(),
             Step::Statement(_) => Vec::new(),
+        })
+    }
+
+    /// Refuses a guard that cannot be tested for another thread, at another time.
+    pub fn require_guards_of_indices(&self, body: &Body) -> Result<()> {
+        let on_data = self.conjuncts().find(|(_, guard)| !body.effects(Node::Expr(guard.test)).is_pure());
+        on_data.map_or(Ok(()), |(_, guard)| {
+            Err(format!(
+                "the guard `{}` depends on data, so no other thread can test it",
+                body.code.of(guard.test.span)
+            ))
         })
     }
 
@@ -95,6 +106,14 @@ impl<'a> Step<'a> {
             Step::Guard { stmt, .. } => stmt,
         }
     }
+}
+
+/// The tests that a thread has passed when it gets to a place in the kernel's own body.
+pub fn guards_at<'a>(body: &Body<'a>, span: Span) -> Vec<Conjunct<'a>> {
+    let path = body.path_to(span);
+    let steps = path.windows(2).filter(|pair| tree::is_block(pair[0]) || matches!(pair[0].kind, StmtKind::If { .. }));
+    let tests = |step| if let Step::Guard { conjuncts, .. } = step { conjuncts } else { Vec::new() };
+    steps.flat_map(|pair| steps_into(body, pair[0], pair[1])).flat_map(tests).collect()
 }
 
 fn steps_into<'a>(body: &Body<'a>, parent: &'a Stmt, child: &'a Stmt) -> Vec<Step<'a>> {

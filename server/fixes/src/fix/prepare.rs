@@ -1,0 +1,83 @@
+//! Edits that change no result and gain nothing, but bring a kernel into a shape that a fix can take.
+
+use warplens_ir::visit::Node;
+use warplens_ir::{Axis, Builtin, Stmt, StmtKind};
+use warplens_warp::sym::{Deps, Sym, Var};
+
+use crate::query::{Body, Probes, StridedLoop, general_shapes, tree};
+use crate::rewrite::{Copier, bare, needs_braces, type_name};
+use crate::source::Binding;
+use crate::{Edit, FixId, Result, Run, Subject};
+
+/// What to change before a refused fix is tried again.
+pub fn preparation(id: FixId, subject: &Subject) -> Option<Edit> {
+    let adds_barriers = matches!(id, FixId::TileLoop | FixId::StageRecords | FixId::InterleaveElements);
+    if subject.view.syntax().is_some()
+        || !adds_barriers && !matches!(id, FixId::ParallelizeLoop | FixId::SwapThreadAxes)
+    {
+        return None;
+    }
+    let edit = subject.same_for_all_runs(|run| {
+        let body = Body::new(run.kernel, subject.view)?;
+        let loops: Vec<&Stmt> = body.path_to(subject.site()).into_iter().filter(|stmt| tree::is_loop(stmt)).collect();
+        let expanded = loops.iter().find_map(|stmt| spell_out(&body, stmt));
+        match loops.first().filter(|_| adds_barriers && expanded.is_none()) {
+            Some(stmt) => keep_together(subject, run, &body, stmt),
+            None => Ok(expanded),
+        }
+    });
+    edit.ok().flatten()
+}
+
+/// Replaces a macro that is a loop's head, such as `KERNEL_LOOP(i, n)`, with the `for` that it stands for.
+fn spell_out(body: &Body, stmt: &Stmt) -> Option<Edit> {
+    let (code, start) = (&body.code, body.code.range(stmt.span).start);
+    let used = code.macro_around(&(start..start + 1)).filter(|used| used.start == start)?;
+    let text = code.expansion(used.clone()).filter(|text| text.starts_with("for") && text.ends_with(')'))?;
+    Some(code.replace(used, text))
+}
+
+/// Makes a grid-stride loop run to the last item of its block, with the work under the old test. The block then goes
+/// through each round together.
+fn keep_together<'a>(subject: &Subject, run: Run, body: &Body<'a>, stmt: &'a Stmt) -> Result<Option<Edit>> {
+    let Some(own) = StridedLoop::new(body, stmt).filter(|own| body.is_spelled_out(own.stmt)) else {
+        return Ok(None);
+    };
+    let (code, mut probes, counter) = (&body.code, Probes::default(), body.program.variable(own.counter));
+    let watched = [own.start, own.step].map(|expr| probes.add(own.stmt, expr));
+    let mut observed = probes.run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
+    let [Some(start), Some(step)] = watched.map(|probe| observed.value(probe)) else { return Ok(None) };
+    let arena = &mut observed.trace.arena;
+    let split = arena.find(Var::Thread(Axis::X)).and_then(|thread| arena.linear_in(start, thread));
+    let is_even = split.is_some_and(|(slope, rest)| slope == Sym::ONE && arena.is_natural(rest));
+    let head = code.after(code.range(own.repeat.head).start + 1).and_then(|open| code.bracketed(open.start, ";"));
+    let (Some((parts, _)), Some(ty), true) =
+        (head, type_name(counter), is_even && arena.is_natural(step) && !arena.has(step, Deps::THREAD))
+    else {
+        return Ok(None);
+    };
+
+    let (range, mut names, name) = (code.range(own.stmt.span), body.names(), &counter.name);
+    let first = names.fresh(&[name, "base"]);
+    let mut copier = Copier::new(body, &names, Some("first"), range.start, range.clone())
+        .replacing_builtin(Builtin::ThreadIdx(Axis::X), "0");
+    let start = copier.copy(Node::Expr(own.start), own.start.span)?;
+    let (bound, rounds) = (code.operand(code.of(own.bound.span), Binding::Shift), &own.repeat.body);
+    let (declarations, mut writer) = (copier.declarations(), body.writer(range.start));
+    let inner = code.range(rounds.span);
+    let inner =
+        if let StmtKind::Block(_) = rounds.kind { inner.start + 1..inner.end - 1 } else { code.with_comments(inner) };
+    let indent = code.after(inner.start).map_or("", |token| code.indent_at(token.start));
+    needs_braces(body, own.stmt).then(|| writer.open(""));
+    declarations(&mut writer);
+    writer.open(&format!(
+        "for ({} {first} = {start}; {first} < {bound}; {first} += {})",
+        bare(ty),
+        code.of(own.step.span)
+    ));
+    writer.line(format!("const {} {name} = {first} + threadIdx.x;", bare(ty)));
+    writer.guarded(&[code.slice(parts[1].clone()).to_owned()], |writer| writer.paste(code.slice(inner), indent));
+    writer.close();
+    needs_braces(body, own.stmt).then(|| writer.close());
+    Ok(Some(code.replace(range, writer.finish())))
+}

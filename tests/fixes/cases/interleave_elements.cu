@@ -1,0 +1,50 @@
+#include "case.h"
+
+// fixed
+__global__ void overlaps(const float* items, float* out, int n) {
+  __shared__ float held[64 * 9];
+  const int t = threadIdx.x, first = blockIdx.x * 64, count = min(64, n - first);
+  if (t < count) {
+    for (int j = 0; j < 9; ++j) held[t * 9 + j] = items[(first + t) * 9 + j];
+  }
+  __syncthreads();
+  if (t >= count) return;
+  float sum = 0.0f;
+  for (int other = 0; other < count; ++other) sum += held[t * 9 + other % 9] * held[other * 9];
+  out[first + t] = sum;
+}
+void run_overlaps(int m, int n, int k) {
+  overlaps<<<cover(m * n, 64), 64>>>(IN(float, 9 * m * n), IN(float, m * n), m * n);
+}
+
+// fixed, assuming: does not overlap
+__global__ void through_registers(const int* in, int* out) {
+  const int t = threadIdx.x, id = blockIdx.x * 64 + t;
+  int values[9];
+  for (int j = 0; j < 9; ++j) values[j] = in[id * 9 + j];
+  for (int j = 0; j < 9; ++j) values[j] *= j + t;
+  for (int j = 0; j < 9; ++j) out[id * 9 + j] = values[j];
+}
+void run_through_registers(int m, int n, int k) {
+  through_registers<<<m, 64>>>(IN(int, m * 64 * 9), IN(int, m * 64 * 9));
+}
+
+// fixed
+__global__ void any_length(float* a, int length, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  for (int j = 0; j < length; ++j) {
+    const float value = a[i * length + j];
+    a[i * length + j] = value * j + i;
+  }
+}
+void run_any_length(int m, int n, int k) {
+  any_length<<<cover(m * n, 64), 64>>>(IN(float, m * n * k), k, m * n);
+}
+
+int main(int, char** argv) {
+  SIZES;
+  run_overlaps(m, n, k);
+  run_through_registers(m, n, k);
+  run_any_length(m, n, k);
+}

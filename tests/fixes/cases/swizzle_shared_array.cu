@@ -1,0 +1,58 @@
+#include "case.h"
+
+// fixed
+__global__ void dynamic(float* a) {
+  extern __shared__ float tile[];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = tile[tx * 32 + ty];
+}
+void run_dynamic(int m, int n, int k) {
+  dynamic<<<2, dim3(32, 32), 4096>>>(IN(float, 2048));
+}
+
+// fixed
+__global__ void square(float* a) {
+  __shared__ float tile[2][32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[1][ty][tx] = a[id];
+  __syncthreads();
+  a[id] = tile[1][tx][ty] + sizeof(tile);
+}
+void run_square(int m, int n, int k) {
+  square<<<2, dim3(32, 32)>>>(IN(float, 2048));
+}
+
+// fixed
+__global__ void second_half(float* a) {
+  extern __shared__ float memory[];
+  float *plain = memory, *turned = memory + 1024;
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  plain[ty * 32 + tx] = turned[ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = turned[tx * 32 + ty] - plain[1023 - ty * 32 - tx];
+}
+void run_second_half(int m, int n, int k) {
+  second_half<<<2, dim3(32, 32), 8192>>>(IN(float, 2048));
+}
+
+// fixed
+__global__ void vector_rows(const float4* in, float4* out) {
+  __shared__ __align__(16) float tile[32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = ty * 32 + tx;
+  *reinterpret_cast<float4*>(&tile[tx][4 * ty]) = in[id];
+  __syncthreads();
+  out[id] = *reinterpret_cast<float4*>(&tile[id / 8][id % 8 * 4]);
+}
+void run_vector_rows(int m, int n, int k) {
+  vector_rows<<<1, dim3(32, 8)>>>(IN(float4, 256), IN(float4, 256));
+}
+
+int main(int, char** argv) {
+  SIZES;
+  run_dynamic(m, n, k);
+  run_square(m, n, k);
+  run_second_half(m, n, k);
+  run_vector_rows(m, n, k);
+}

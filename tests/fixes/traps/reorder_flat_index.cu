@@ -1,0 +1,56 @@
+#include "case.h"
+
+// refused: whole rows and columns
+__global__ void prefix(float* a, int count, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= count) return;
+  a[i % rows * cols + i / rows] = 9;
+}
+void run_prefix(int m, int n, int k) {
+  prefix<<<cover(m * n / 2 + 1, 64), 64>>>(IN(float, m * n), m * n / 2 + 1, m, n);
+}
+
+// refused: not known to run each
+__global__ void short_grid(float* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows * cols) a[i % rows * cols + i / rows] = 9;
+}
+void run_short_grid(int m, int n, int k) {
+  short_grid<<<2, 64>>>(IN(float, m * n), m, n);
+}
+
+// refused: also used whole
+__global__ void numbered(float* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows * cols) a[i % rows * cols + i / rows] = i;
+}
+void run_numbered(int m, int n, int k) {
+  numbered<<<cover(m * n, 64), 64>>>(IN(float, m * n), m, n);
+}
+
+// refused: its thread's number for more
+__global__ void by_thread(float* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows * cols) a[i % rows * cols + i / rows] = threadIdx.x;
+}
+void run_by_thread(int m, int n, int k) {
+  by_thread<<<cover(m * n, 64), 64>>>(IN(float, m * n), m, n);
+}
+
+// fixed
+__global__ void numbered_by_parts(float* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows * cols) a[i % rows * cols + i / rows] = i / rows * rows + i % rows;
+}
+void run_numbered_by_parts(int m, int n, int k) {
+  numbered_by_parts<<<cover(m * n, 64), 64>>>(IN(float, m * n), m, n);
+}
+
+int main(int, char** argv) {
+  SIZES;
+  run_prefix(m, n, k);
+  run_short_grid(m, n, k);
+  run_numbered(m, n, k);
+  run_by_thread(m, n, k);
+  run_numbered_by_parts(m, n, k);
+}

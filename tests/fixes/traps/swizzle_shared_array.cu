@@ -1,0 +1,88 @@
+#include "case.h"
+
+#define AT(row, column) tile[row][column]
+
+// fixed
+__global__ void runs_over_rows(float* a) {
+  __shared__ float tile[32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[0][ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = tile[tx][ty];
+}
+void run_runs_over_rows(int m, int n, int k) {
+  runs_over_rows<<<2, dim3(32, 32)>>>(IN(float, 2048));
+}
+
+// refused: a pointer that moves
+__global__ void row_pointer(float* a) {
+  __shared__ float tile[32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  float* row = &tile[ty][0];
+  row[tx] = a[id];
+  __syncthreads();
+  a[id] = tile[tx][ty];
+}
+void run_row_pointer(int m, int n, int k) {
+  row_pointer<<<2, dim3(32, 32)>>>(IN(float, 2048));
+}
+
+// refused: a pointer that moves
+__global__ void second_name(float* a) {
+  extern __shared__ float tile[];
+  extern __shared__ float same[];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  same[ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = tile[tx * 32 + ty];
+}
+void run_second_name(int m, int n, int k) {
+  second_name<<<2, dim3(32, 32), 4096>>>(IN(float, 2048));
+}
+
+// refused: whole rows
+__global__ void last_row_is_short(float* a) {
+  extern __shared__ float tile[];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  if (ty * 32 + tx < 1000) tile[ty * 32 + tx] = a[id];
+  __syncthreads();
+  if (tx * 32 + ty < 1000) a[id] = tile[tx * 32 + ty];
+}
+void run_last_row_is_short(int m, int n, int k) {
+  last_row_is_short<<<2, dim3(32, 32), 4000>>>(IN(float, 2048));
+}
+
+// refused: stands in a macro
+__global__ void in_macro(float* a) {
+  __shared__ float tile[32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  AT(ty, tx) = a[id];
+  __syncthreads();
+  a[id] = tile[tx][ty];
+}
+void run_in_macro(int m, int n, int k) {
+  in_macro<<<2, dim3(32, 32)>>>(IN(float, 2048));
+}
+
+// refused: a lambda uses
+__global__ void in_lambda(float* a) {
+  __shared__ float tile[32][32];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  auto put = [&](float value) { tile[ty][tx] = value; };
+  put(a[id]);
+  __syncthreads();
+  a[id] = tile[tx][ty];
+}
+void run_in_lambda(int m, int n, int k) {
+  in_lambda<<<2, dim3(32, 32)>>>(IN(float, 2048));
+}
+
+int main(int, char** argv) {
+  SIZES;
+  run_runs_over_rows(m, n, k);
+  run_row_pointer(m, n, k);
+  run_second_name(m, n, k);
+  run_last_row_is_short(m, n, k);
+  run_in_macro(m, n, k);
+  run_in_lambda(m, n, k);
+}
