@@ -28,5 +28,6 @@ mod triage;
 mod triton;
 mod typing;
 mod variants;
+mod walkthrough;
 mod wgsl;
 mod writing;

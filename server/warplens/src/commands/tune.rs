@@ -7,6 +7,7 @@ use warplens_engine::{Error, Ladder, Tuning, paths};
 
 use super::inputs::Inputs;
 use crate::args::Common;
+use crate::cards::time::duration;
 use crate::output::{self, BOLD};
 use crate::{Outcome, Status};
 
@@ -63,7 +64,8 @@ fn tell(ladder: &Ladder) {
     let site = &ladder.kernel;
     output::remark(&format!("{}:{}: {BOLD}{}{BOLD:#}", paths::display(site.path()), site.line(), site.text()));
     let Some(original) = ladder.original else { return output::remark("  its time cannot be predicted") };
-    let rung = |time: f64, text: &str| output::remark(&format!("  {time:>10.1} us  {:>5.1}x  {text}", original / time));
+    let rung =
+        |time: f64, text: &str| output::remark(&format!("  {:>8}  {:>5.1}x  {text}", duration(time), original / time));
     rung(original, "as written");
     ladder.steps.iter().for_each(|(fix, time)| rung(*time, &format!("{}: {}", fix.id, fix.title)));
     let withheld = ladder.withheld.iter().map(|fix| format!("  not used without --assuming: {}", fix.title));
