@@ -113,6 +113,13 @@ void go(float* a, float* b, float* host) {
 }
 
 #[test]
+fn a_launch_whose_kernel_is_out_of_sight_is_no_warning() {
+    let host = "__global__ void k(float* a);\nvoid go(float* a) { k<<<4096, 16>>>(a); }\n";
+    let found = &Project::new(&[("a.cu", host)]).check(&[])["files"][0]["findings"][0];
+    assert_eq!((&found["rule"], &found["severity"]), (&"partial-warp".into(), &"hint".into()));
+}
+
+#[test]
 fn a_naive_transpose_is_a_warning_about_its_axes_on_either_vendor() {
     let project = Project::new(&[("a.cu", include_str!("../../examples/transpose.cu"))]);
     for gpu in ["a100", "mi300x"] {

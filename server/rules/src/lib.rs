@@ -137,6 +137,8 @@ pub fn launch_savings(subject: &Subject) -> Vec<(Rule, Saving)> {
 pub fn price_on_launch(finding: Finding, savings: &[(Rule, Saving)]) -> Finding {
     match savings.iter().find(|pair| pair.0 == finding.rule) {
         Some((_, saving)) => saving.applied_to(finding),
+        // With no kernel in sight, nothing shows that it costs time.
+        None if finding.rule == Rule::PartialWarp => finding.severity(Severity::Hint),
         None => finding,
     }
 }

@@ -12,6 +12,7 @@ const NOTICES_IN_A_LARGE_RUN: usize = 3;
 pub enum Choice {
     /// A small run whole; of a large one, the errors and the costliest warnings.
     BySize,
+    /// All, by place, and the first notices.
     All,
     /// All, the costliest first, and no notices.
     Ranked,
@@ -38,6 +39,8 @@ impl<'a> Listing<'a> {
             let down_to = |severity| listing.findings.partition_point(|finding| finding.severity >= severity);
             let shown = down_to(Severity::Warning).min(down_to(Severity::Error) + WARNINGS_IN_A_LARGE_RUN);
             listing.rest = listing.findings.split_off(shown);
+        }
+        if choice == Choice::All || !listing.rest.is_empty() {
             listing.notices.truncate(NOTICES_IN_A_LARGE_RUN);
         }
         listing
