@@ -28,6 +28,7 @@ fn findings_stand_on_the_python_line_from_the_source_and_from_the_cache() {
     for path in ["column.py", CACHE, "."] {
         assert_eq!(findings(&project.check(&[path])), ["column.py:8 uncoalesced-access"], "{path}");
     }
+    assert!(!project.check(&[]).to_string().contains("`threadIdx"));
 }
 
 #[test]

@@ -29,6 +29,11 @@ pub trait SourceMap: Send + Sync {
         true
     }
 
+    /// The cure, in a language where the rule's own advice cannot be followed.
+    fn advice(&self, _rule: Rule) -> Option<&'static str> {
+        None
+    }
+
     /// For x86-64 assembly, its functions.
     fn listing(&self) -> Option<std::sync::Arc<warplens_x86::Listing>> {
         None

@@ -1,5 +1,6 @@
 //! A run's predicted time.
 
+use warplens_base::Rule;
 use warplens_gpu::{Time, Unit};
 use warplens_ir::Kernel;
 use warplens_rules::{self as rules, Step, Subject};
@@ -49,7 +50,9 @@ impl Run {
 
     pub fn next_step(&self, conditions: Conditions) -> Option<Step> {
         let (subject, findings) = (self.subject(), self.outcome.findings.iter().chain(&self.launch_findings));
-        Some(rules::next_step(&subject, &subject.model(conditions)?, findings))
+        let step = rules::next_step(&subject, &subject.model(conditions)?, findings);
+        let advice = step.id.and_then(Rule::from_name).and_then(|rule| self.places.advice(rule));
+        Some(Step { text: advice.map_or(step.text, str::to_owned), ..step })
     }
 
     /// Each size and trip count that the source does not give: `n = 4096`.

@@ -212,6 +212,16 @@ impl SourceMap for Vec<Configuration> {
     fn suits(&self, rule: Rule, _: Span) -> bool {
         ptx::suits_compiled_code(rule) && rule != Rule::BankConflict
     }
+
+    fn advice(&self, rule: Rule) -> Option<&'static str> {
+        Some(match rule {
+            Rule::UncoalescedAccess => {
+                "let one axis of the block of pointers step by one element, with a stride that is known to be 1"
+            }
+            Rule::LowOccupancy | Rule::RegisterSpill => "try smaller blocks, fewer `num_stages`, or other `num_warps`",
+            _ => return None,
+        })
+    }
 }
 
 /// A key holds its configuration.
