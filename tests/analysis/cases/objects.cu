@@ -43,3 +43,13 @@ void run(float* a) {
   destroyed<<<1024, 128>>>(a);
   downcast<<<1024, 128>>>((int*)a);
 }
+
+// One overload of a call operator calls another by name.
+struct Pitched {
+  int pitch;
+  __device__ int operator()(int row, int column) const { return row * pitch + column; }
+  __device__ int operator()(int2 place) const { return operator()(place.y, place.x); }  //! checked
+};
+__global__ void by_operator_name(float* out) {
+  out[Pitched{64}(make_int2(threadIdx.x, blockIdx.x))] = 0.0f;  //! cost: 4
+}

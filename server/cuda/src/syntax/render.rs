@@ -85,6 +85,14 @@ pub fn render(all: &[Tok], context: Context) -> Rendered {
                 out.write("x", origin);
                 rest.nth(usize::from(matches!(next, "(" | "[")));
             }
+            // Nor a call of `operator()` that leaves out `this`.
+            "operator"
+                if matches!(next, "(" | "[")
+                    && matches!(renderer.before(index, 1), "return" | "=" | "(" | "," | ";" | "{" | "}") =>
+            {
+                out.write("x", origin);
+                rest.nth(1);
+            }
             // Nor has it `decltype(a){}`, so the type is made a template's argument.
             "decltype" if renderer.constructs(index) => {
                 in_angles.push(renderer.partners[index + 1]);

@@ -67,6 +67,9 @@ impl Converter<'_> {
                 self.expression(operand)
             }
             ("parenthesized_expression", _, [inner]) if self.word(node) != "(" => self.expression(inner),
+            ("identifier", ..) if self.word(node) == "operator" => {
+                Expr { kind: ExprKind::Name(self.path(node)), span: self.span(node) }
+            }
             ("identifier" | "number_literal" | "true" | "false" | "null" | "this" | "primitive_type", ..) => {
                 self.atom(node.first)
             }
