@@ -153,3 +153,32 @@ void run(double3* p, double* d, uchar4* image, float* m) { k<<<dim3(64, 64), dim
         );
     }
 }
+
+#[test]
+fn a_pointer_to_rows_of_unknown_length_stays_in_its_array() {
+    let kernel = kernel(
+        "template <int Width> __device__ void add(float (*rows)[Width][2], int row, float value) {
+  float* pair = rows[row][0];
+  pair[0] += value;
+}
+template <int Width> __global__ void k(const float* in, float* out) {
+  float sums[2][Width][2];
+  add<Width>(sums, 1, in[threadIdx.x]);
+  out[threadIdx.x] = sums[1][0][0];
+}",
+    );
+    let arrays: Vec<_> = kernel["accesses"].as_array().unwrap().iter().map(|access| &access["array"]).collect();
+    assert_eq!(arrays, ["in", "out"]);
+}
+
+#[test]
+fn elements_of_unknown_size_force_no_array_out_of_registers() {
+    let kernel = kernel(
+        "__global__ void k(unsigned* out) {
+  unsigned words[8] = {};
+  for (int i = 0; i < 4; ++i) ((FromAnotherHeader*)words)[i] = out[i];
+  out[threadIdx.x] = words[0];
+}",
+    );
+    assert!(kernel["accesses"].as_array().unwrap().iter().all(|access| access["space"] != "local"));
+}

@@ -212,6 +212,8 @@ pub enum Intrinsic {
     Mbarrier(Mbarrier),
     /// Where an address in shared memory lies in another block of the cluster. Arguments: it, and that block's rank.
     RemoteAddress,
+    /// The bytes of so many elements of a size that is not known. They vary between threads as that count does.
+    UnknownBytes,
     /// Marks its one argument as a mask of lanes, and yields it. It comes before a shuffle, vote or warp barrier.
     LaneMask,
     /// Yields its one argument, a pointer into storage that a library lays out for itself. An access straight through it

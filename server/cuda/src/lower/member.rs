@@ -4,6 +4,7 @@ use warplens_base::Span;
 use warplens_ir::{self as ir, ExprKind, Intrinsic, PlaceKind};
 
 use super::Lowerer;
+use super::place::{after, effect};
 use crate::lex::symbol::{Sym, sym};
 use crate::sema::env::{Entity, Env};
 use crate::sema::ty::{Class, Kind, Shared, Ty};
@@ -171,10 +172,14 @@ impl Lowerer<'_> {
                 let moved = self.opaque(&missing.name, behavior, vec![pointer, index], Ty::VOID.pointer(), span);
                 return self.rvalue(moved);
             }
-            (None, _) => ExprKind::Unknown(
-                element.blamed(format!("the size of `{}` is not known", element.unqualified())),
-                vec![pointer, index],
-            ),
+            // The pointer stays within its array, however far it moves.
+            (None, _) => {
+                let reason = element.blamed(format!("the size of `{}` is not known", element.unqualified()));
+                let gap = effect(ir::Expr::new(ExprKind::Unknown(reason, Vec::new()), ir::Type::Void, span));
+                let bytes = ExprKind::Intrinsic(Intrinsic::UnknownBytes, vec![index]);
+                let bytes = after(vec![gap], ir::Expr::new(bytes, self.repr(&Ty::LONG), span), span);
+                ExprKind::Offset { pointer: Box::new(pointer), index: Box::new(bytes), stride: sign }
+            }
         };
         ir::Expr::new(kind, ir::Type::Pointer, span)
     }

@@ -131,6 +131,7 @@ impl Machine<'_> {
             Intrinsic::RemoteAddress => self.remote_address(first, call.span),
             Intrinsic::Inert | Intrinsic::Fence(_) | Intrinsic::Opaque(..) => {
                 match *intrinsic {
+            Intrinsic::UnknownBytes => self.trace.arena.unknown("the size of an element", &[first]),
                     Intrinsic::Fence(Fence::Commit(queue)) => self.emit(EventKind::Commit(queue), call.span),
                     Intrinsic::Fence(Fence::Wait(queue)) => {
                         self.await_groups(queue, arguments.first().copied(), call.span)
