@@ -93,6 +93,7 @@ cases! {
     barriers,
     bounds,
     branches,
+    clusters,
     coalescing,
     collectives,
     control_flow,

@@ -82,7 +82,6 @@ STAGED(bulk_early, BULK WAIT(0); SYNC; USE(0))  //! error: missing-async-wait
 STAGED(wait_all, PTX_COPY; asm volatile("cp.async.wait_all;"); SYNC; USE(0))  //! checked
 STAGED(bulk_wait, PTX_COPY; asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"); SYNC; USE(0))  //! error: missing-async-wait
 STAGED(product_commit, PTX_COPY; asm volatile("wgmma.commit_group.sync.aligned; cp.async.wait_group 0;"); SYNC; USE(0))  //! error: missing-async-wait
-STAGED(remote, auto cluster = cg::this_cluster(); tile[0][t] = in[t]; cluster.sync(); sum = cluster.map_shared_rank(tile[0], cluster.block_rank() ^ 1)[t].x; cluster.sync())  //! unchecked
 
 // Each side of a copy is judged as any access is.
 __global__ void turn(const float* in, float* out, int n) {

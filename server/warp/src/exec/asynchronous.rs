@@ -1,4 +1,4 @@
-//! Asynchronous copies, their groups, mbarriers, and the shared memory of other blocks.
+//! Asynchronous copies, their groups, and mbarriers.
 
 use std::sync::Arc;
 
@@ -177,18 +177,6 @@ impl Machine<'_> {
         self.work += 4.0;
         self.emit(EventKind::Opaque { synchronizes }, span);
         self.unknown("the state of an mbarrier")
-    }
-
-    /// The same place in another block of the cluster. What such accesses cost is not documented.
-    pub(super) fn remote_address(&mut self, address: Sym, span: Span) -> Sym {
-        self.leave_races_unchecked("races between the blocks of a cluster are not checked", span);
-        self.escape(address, "another block");
-        let own = self.shared_place(address).map(|(id, _)| self.trace.buffers[id as usize].name.clone());
-        let name = format!("{} of another block", own.as_deref().unwrap_or("the memory"));
-        let known = self.trace.buffers.iter().position(|buffer| *buffer.name == name).map(|at| at as u32);
-        let buffer = known.unwrap_or_else(|| self.new_buffer(name.into(), Space::Shared, None));
-        let offset = self.unknown("another block of the cluster");
-        self.buffer_address(buffer, offset)
     }
 
     /// A tensor map holds the size of its copies, out of the kernel's sight. But the bytes that an mbarrier is told to

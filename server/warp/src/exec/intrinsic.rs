@@ -41,6 +41,9 @@ impl Machine<'_> {
                 if *scope == Scope::Warp && !arguments.is_empty() && self.probing == 0 {
                     self.trace.warp_masks.insert(self.trace.events.len(), first);
                 }
+                if *scope >= Scope::Cluster && self.probing == 0 {
+                    self.cluster.barriers.push(self.trace.events.len());
+                }
                 // The trace is that of one block, to which a wider barrier is its own.
                 self.synchronize(EventKind::Barrier(Scope::Block.min(*scope)), call.span);
                 self.common_value(None)
@@ -128,10 +131,11 @@ impl Machine<'_> {
             Intrinsic::Host(kind) => self.runtime_call(*kind, &arguments, call.span),
             Intrinsic::Copy(which) => self.copy(*which, &arguments, call.span),
             Intrinsic::Mbarrier(operation) => self.mbarrier(*operation, &arguments, call.span),
+            Intrinsic::UnknownBytes => self.trace.arena.unknown("the size of an element", &[first]),
             Intrinsic::RemoteAddress => self.remote_address(first, call.span),
             Intrinsic::Inert | Intrinsic::Fence(_) | Intrinsic::Opaque(..) => {
                 match *intrinsic {
-            Intrinsic::UnknownBytes => self.trace.arena.unknown("the size of an element", &[first]),
+                    Intrinsic::Fence(Fence::Memory(Scope::Cluster)) => self.cluster.may_arrive_early = true,
                     Intrinsic::Fence(Fence::Commit(queue)) => self.emit(EventKind::Commit(queue), call.span),
                     Intrinsic::Fence(Fence::Wait(queue)) => {
                         self.await_groups(queue, arguments.first().copied(), call.span)

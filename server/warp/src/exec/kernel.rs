@@ -57,6 +57,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
         machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
     } else {
         machine.size_tensor_loads();
+        machine.check_remote_accesses();
     }
     let Trace { skipped, events, buffers, .. } = &mut machine.trace;
     skipped.retain(|skipped| {

@@ -7,6 +7,7 @@ mod arithmetic;
 mod asynchronous;
 mod calls;
 mod cells;
+mod cluster;
 mod constraints;
 mod expr;
 mod fragment;
@@ -117,6 +118,7 @@ struct Machine<'a> {
     /// The masks whose shuffle, vote or barrier is still to come.
     lane_masks: Vec<(Sym, Span)>,
     mbarriers: asynchronous::Mbarriers,
+    cluster: cluster::Cluster,
     computed: arithmetic::Computed,
     launch_given: launch_given::LaunchGiven,
     symbols: FxHashMap<Name, Sym>,
@@ -180,6 +182,7 @@ impl<'a> Machine<'a> {
             polled: Vec::new(),
             lane_masks: Vec::new(),
             mbarriers: Default::default(),
+            cluster: Default::default(),
             computed: Default::default(),
             launch_given: launch_given::LaunchGiven::new(program),
             symbols: FxHashMap::default(),

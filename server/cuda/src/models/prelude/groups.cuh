@@ -2,6 +2,7 @@
 
 dim3 __clusterDim() { return dim3(__cluster_size_x(), __cluster_size_y(), __cluster_size_z()); }
 dim3 __clusterIdx() { return dim3(blockIdx.x / __cluster_size_x(), blockIdx.y / __cluster_size_y(), blockIdx.z / __cluster_size_z()); }
+dim3 __clusterGridDimInClusters() { return dim3(gridDim.x / __cluster_size_x(), gridDim.y / __cluster_size_y(), gridDim.z / __cluster_size_z()); }
 dim3 __clusterRelativeBlockIdx() { return dim3(blockIdx.x % __cluster_size_x(), blockIdx.y % __cluster_size_y(), blockIdx.z % __cluster_size_z()); }
 unsigned __clusterRelativeBlockRank() { dim3 own = __clusterRelativeBlockIdx(); return (own.z * __cluster_size_y() + own.y) * __cluster_size_x() + own.x; }
 unsigned __clusterSizeInBlocks() { return __cluster_size_x() * __cluster_size_y() * __cluster_size_z(); }
@@ -46,6 +47,10 @@ struct grid_group {
   static dim3 block_index() { return thread_block::group_index(); }
   static dim3 group_dim() { return dim3(gridDim.x, gridDim.y, gridDim.z); }
   static dim3 dim_blocks() { return group_dim(); }
+  static dim3 cluster_index() { return __clusterIdx(); }
+  static dim3 dim_clusters() { return __clusterGridDimInClusters(); }
+  static size_t num_clusters() { dim3 all = dim_clusters(); return (size_t)all.x * all.y * all.z; }
+  static size_t cluster_rank() { dim3 own = cluster_index(), all = dim_clusters(); return ((size_t)own.z * all.y + own.y) * all.x + own.x; }
 };
 
 // Joins `size` neighbouring lanes, of which the caller is number `rank`.
