@@ -49,6 +49,7 @@ pub const LIBRARIES: &[Library] = &[
         include_str!("prelude/cutlass/tensors.cuh"),
         include_str!("prelude/cutlass/copy.cuh"),
         include_str!("prelude/cutlass/mma.cuh"),
+        include_str!("prelude/cutlass/cooperative.cuh"),
         include_str!("prelude/cutlass/instructions.cuh"),
     ) },
     Library {

@@ -149,6 +149,9 @@ impl Call<'_> {
             ("round_up", [whole, unit]) => {
                 whole.ceil_div(unit)?.map_with(unit, &mut |count, unit| count.times(unit.int()?))?
             }
+            ("elem_less", [left @ Item::Tuple(modes), Item::Tuple(bounds)]) if modes.len() < bounds.len() => {
+                left.all(BinaryOp::Less, &Item::Tuple(bounds[..modes.len()].to_vec()))?.into()
+            }
             ("elem_less", [left, right]) => left.all(BinaryOp::Less, right)?.into(),
             ("operator+", [left, right]) => left.plus(right)?,
             ("operator==", [left, right]) => left.all(BinaryOp::Equal, right)?.into(),
@@ -182,6 +185,7 @@ impl Call<'_> {
                 return Layout::compact(layout.shape.clone())?.index(&plain()?.coordinate(offset)?);
             }
             ("max_common_vector", [Item::View(other)]) => return Some(Int::Static(view.common_vector(other)?).into()),
+            ("max_alignment", []) => return Some(Int::Static(view.alignment()?).into()),
             ("__copied_at_once", [Item::View(target)]) => return view.copied_at_once(target, factor()?).map(Item::Int),
             ("local_tile" | "inner_partition", [tiler, tile]) => view.partition(tiler, tile, true)?,
             ("local_tile", [tiler, tile, modes]) => {

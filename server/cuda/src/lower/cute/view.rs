@@ -199,6 +199,11 @@ impl View {
         Some(runs.fold(self.layout.common_vector(&other.layout)?, i64::min))
     }
 
+    /// The most elements that divide the length and the start of each run, after the swizzle.
+    pub fn alignment(&self) -> Option<i64> {
+        Some(gcd(self.layout.alignment()?, self.unswizzled_run().unwrap_or(0)))
+    }
+
     /// How many elements a copy moves at once, if both pointers are taken to be aligned to `aligned_bytes`.
     pub fn copied_at_once(&self, target: &View, aligned_bytes: i64) -> Option<Int> {
         let element = match (self.pointer(), target.pointer()) {
@@ -208,10 +213,7 @@ impl View {
         if aligned_bytes <= element {
             return Some(ONE);
         }
-        let mut count = self.common_vector(target)?;
-        for view in [self, target] {
-            count = gcd(gcd(count, view.layout.alignment()?), view.unswizzled_run().unwrap_or(0));
-        }
+        let count = gcd(self.common_vector(target)?, gcd(self.alignment()?, target.alignment()?));
         let bytes = gcd(count.checked_mul(element)?, aligned_bytes);
         Some(Int::Static(if bytes % element == 0 { bytes / element } else { 1 }))
     }

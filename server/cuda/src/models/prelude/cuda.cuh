@@ -16,6 +16,7 @@
 #define HIP_VERSION 60400000
 #define CUDART_CB
 #define CUDARTAPI
+#define __CUDA_ALIGN__(bytes) __align__(bytes)
 
 #define NULL 0
 #define EXIT_SUCCESS 0

@@ -27,6 +27,27 @@ template <size_t I, class... T> constexpr auto& get(const tuple<T...>& t) {
   else if (I == 4) return t.e; else return get<I - 5>(t.rest);
 }
 template <size_t I, class A, class B> constexpr auto& get(const pair<A, B>& p) { if (I == 0) return p.first; else return p.second; }
+struct nullopt_t {};
+constexpr nullopt_t nullopt = {};
+template <class T> struct optional {
+  T held;
+  bool engaged;
+  using value_type = T;
+  constexpr optional(nullopt_t = {}) : engaged(false) {}
+  constexpr optional(const T& value) : held(value), engaged(true) {}
+  template <class U> constexpr optional(const optional<U>& other) : held(other.held), engaged(other.engaged) {}
+  constexpr bool has_value() const { return engaged; }
+  constexpr explicit operator bool() const { return engaged; }
+  constexpr bool operator==(nullopt_t) const { return !engaged; }
+  constexpr bool operator!=(nullopt_t) const { return engaged; }
+  constexpr T& value() const { return held; }
+  constexpr T& operator*() const { return held; }
+  constexpr T* operator->() const { return (T*)&held; }
+  template <class U> constexpr T value_or(U other) const { return engaged ? held : T(other); }
+  template <class... A> constexpr T& emplace(A... arguments) { engaged = true; return held = T(arguments...); }
+  constexpr void reset() { engaged = false; }
+};
+template <class T> constexpr optional<T> make_optional(T value) { return value; }
 template <size_t Bytes, size_t Align = 16> struct aligned_storage { struct alignas(Align) type { unsigned char bytes[Bytes]; }; };
 template <size_t Bytes, size_t Align = 16> using aligned_storage_t = typename aligned_storage<Bytes, Align>::type;
 template <class T = void> struct plus { template <class A> constexpr A operator()(A a, A b) const { return a + b; } };

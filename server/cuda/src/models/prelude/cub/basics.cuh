@@ -43,6 +43,11 @@ template <class T> struct FpLimits {
 template <class T> struct Traits : FpLimits<T> {
   using UnsignedBits = std::make_unsigned_t<T>;
   static constexpr bool PRIMITIVE = std::is_arithmetic_v<T>, NULL_TYPE = std::is_same_v<T, NullType>;
+  // To and from bits that sort as the numbers do. A negative float has all of its bits turned.
+  static constexpr UnsignedBits __sign = std::is_unsigned_v<T> ? 0 : UnsignedBits(1) << (8 * sizeof(T) - 1);
+  static constexpr UnsignedBits __turned = std::is_integral_v<T> ? __sign : __sign | (__sign - 1);
+  static UnsignedBits TwiddleIn(UnsignedBits key) { return key ^ (key & __sign ? __turned : __sign); }
+  static UnsignedBits TwiddleOut(UnsignedBits key) { return key ^ (key & __sign ? __sign : __turned); }
 };
 template <class T> using NumericTraits = Traits<T>;
 

@@ -17,7 +17,7 @@ template <class T, class Group> struct __edges {
 
 // The arguments after the operator give the items beside the tile, or its length.
 #define NEIGHBORS(Name, Before) \
-  template <class A, class B, int N, class Op, class... Rest> void Name(A (&a)[N], B (&b)[N], Op op, Rest...) { \
+  template <int N, class A, class B, class Op, class... Rest> void Name(A (&a)[N], B (&b)[N], Op op, Rest...) { \
     T beside = __varying(items(a, b)[0]); \
     storage.template pass<Before, !Before>(items(a, b), beside, beside); \
     EACH(i, N) results(a, b)[i] = __varying(__combine<Op, T>(op, beside, items(a, b)[i])); \
@@ -43,19 +43,19 @@ template <class T, int X, int Y = 1, int Z = 1, int Architecture = 0> struct Blo
   template <class A, class B> static A& results(A& a, B&) { return a; }
   NEIGHBORS(FlagHeads, true)
   NEIGHBORS(FlagTails, false)
-  template <class Flag, int N, class Op, class... Rest> void FlagHeads(Flag (&heads)[N], T (&in)[N], T (&earlier)[N], Op op, Rest...) {
+  template <int N, class Flag, class Op, class... Rest> void FlagHeads(Flag (&heads)[N], T (&in)[N], T (&earlier)[N], Op op, Rest...) {
     FlagHeads(heads, in, op);
     EACH(i, N) earlier[i] = __varying(in[i]);
   }
-  template <class Flag, int N, class Op> void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T (&in)[N], Op op) {
+  template <int N, class Flag, class Op> void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T (&in)[N], Op op) {
     T before = __varying(in[0]), after = before;
     storage.template pass<true, true>(in, before, after);
     EACH(i, N) heads[i] = __varying(op(before, in[i]));
     EACH(i, N) tails[i] = __varying(op(in[i], after));
   }
-  template <class Flag, int N, class Op> void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T, T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
-  template <class Flag, int N, class Op> void FlagHeadsAndTails(Flag (&heads)[N], T, Flag (&tails)[N], T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
-  template <class Flag, int N, class Op> void FlagHeadsAndTails(Flag (&heads)[N], T, Flag (&tails)[N], T, T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
+  template <int N, class Flag, class Op> void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T, T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
+  template <int N, class Flag, class Op> void FlagHeadsAndTails(Flag (&heads)[N], T, Flag (&tails)[N], T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
+  template <int N, class Flag, class Op> void FlagHeadsAndTails(Flag (&heads)[N], T, Flag (&tails)[N], T, T (&in)[N], Op op) { FlagHeadsAndTails(heads, tails, in, op); }
 };
 
 template <class T, int X, int Y = 1, int Z = 1, int Architecture = 0> struct BlockShuffle {

@@ -36,10 +36,10 @@ template <int Width, class Relay, class T, class Op> T __scan_lanes(Relay& relay
 // The methods of a class that has `reduce(value, op, valid)`.
 #define REDUCTION(Name, Op) \
   T Name(T value, int valid = __all_items) { return reduce(value, Op(), valid); } \
-  template <class Item, int N> T Name(Item (&items)[N]) { return Reduce(items, Op()); }
+  template <int N, class Item> T Name(Item (&items)[N]) { return Reduce(items, Op()); }
 #define REDUCTIONS \
   template <class Op> T Reduce(T value, Op op, int valid = __all_items) { return reduce(value, op, valid); } \
-  template <class Item, int N, class Op> T Reduce(Item (&items)[N], Op op) { return reduce(ThreadReduce(items, op), op, __all_items); } \
+  template <int N, class Item, class Op> T Reduce(Item (&items)[N], Op op) { return reduce(ThreadReduce(items, op), op, __all_items); } \
   REDUCTION(Sum, __sum) REDUCTION(Max, __max) REDUCTION(Min, __min)
 
 template <class T, int Width = __lanes, int Architecture = 0> struct WarpReduce {
@@ -198,7 +198,10 @@ template <class T, class Group, bool Remembers> struct __scan_by_raking {
 };
 
 // The methods of a class whose storage has `prefix`. No result is known, so inclusive and exclusive scans are alike.
+// A caller may write out the count of its items, as in `InclusiveSum<4>(in, out)`.
 #define SCAN(Kind) \
+  template <int N, class... All> void Kind##Sum(All&&... all) { Kind##Sum(all...); } \
+  template <int N, class... All> void Kind##Scan(All&&... all) { Kind##Scan(all...); } \
   template <class In, class Out> void Kind##Sum(In&& in, Out& out) { Kind##Scan(in, out, __sum()); } \
   template <class In, class Out, class Last> void Kind##Sum(In&& in, Out& out, Last& last) { scan(in, out, __sum(), last); } \
   template <class In, class Out, class Op> void Kind##Scan(In&& in, Out& out, Op op) { NullType none; scan(in, out, op, none); } \

@@ -2,6 +2,13 @@
 
 namespace __cub {
 
+template <class Key> struct BFEDigitExtractor {
+  unsigned bit_start, num_bits;
+  BFEDigitExtractor(unsigned first = 0, unsigned count = 0) : bit_start(first), num_bits(count) {}
+  unsigned Digit(typename Traits<Key>::UnsignedBits key) const { return BFE(key, bit_start, num_bits); }
+};
+template <class Key> using ShiftDigitExtractor = BFEDigitExtractor<Key>;
+
 template <int X, int Bits, bool Descending, bool Remembers = true, BlockScanAlgorithm Algorithm = BLOCK_SCAN_WARP_SCANS,
           int BankSize = 1, int Y = 1, int Z = 1, int Architecture = 0>
 struct BlockRadixRank {

@@ -94,6 +94,25 @@ __MATRIX_COPIES(SM75_U16x2_LDSM_T, SM90_U16x2_STSM_T, 1, true, ".x1.trans", "{%0
 __MATRIX_COPIES(SM75_U16x4_LDSM_T, SM90_U16x4_STSM_T, 2, true, ".x2.trans", "{%0, %1}", "[%2]")
 __MATRIX_COPIES(SM75_U16x8_LDSM_T, SM90_U16x8_STSM_T, 4, true, ".x4.trans", "{%0, %1, %2, %3}", "[%4]")
 
+// As many matrices as a value of type T has words.
+#define __MATRICES_OF_VALUE(load, store, L1, L2, L4, S1, S2, S4) \
+  template <class T> void load(const uint128_t* row, T* value) { \
+    uint32_t* r = (uint32_t*)value; \
+    if constexpr (sizeof(T) == 4) L1::copy(*row, r[0]); \
+    else if constexpr (sizeof(T) == 8) L2::copy(*row, r[0], r[1]); \
+    else L4::copy(*row, r[0], r[1], r[2], r[3]); \
+  } \
+  template <class T> void store(const T* value, uint128_t* row) { \
+    const uint32_t* r = (const uint32_t*)value; \
+    if constexpr (sizeof(T) == 4) S1::copy(r[0], *row); \
+    else if constexpr (sizeof(T) == 8) S2::copy(r[0], r[1], *row); \
+    else S4::copy(r[0], r[1], r[2], r[3], *row); \
+  }
+__MATRICES_OF_VALUE(copy_ldsm, copy_stsm, SM75_U32x1_LDSM_N, SM75_U32x2_LDSM_N, SM75_U32x4_LDSM_N,
+                    SM90_U32x1_STSM_N, SM90_U32x2_STSM_N, SM90_U32x4_STSM_N)
+__MATRICES_OF_VALUE(copy_ldsm_trans, copy_stsm_trans, SM75_U16x2_LDSM_T, SM75_U16x4_LDSM_T, SM75_U16x8_LDSM_T,
+                    SM90_U16x2_STSM_T, SM90_U16x4_STSM_T, SM90_U16x8_STSM_T)
+
 // The operations above carry their own traits. A user's has a specialisation.
 template <class Operation, class... Rest> struct Copy_Traits : Operation {};
 template <class Operation> struct __copy_of { using operation = Operation; using traits = Copy_Traits<Operation>; };

@@ -31,6 +31,8 @@ template <class A, class B> constexpr auto ceil_div(A a, B b) { return (a + b - 
 template <class A, class B> constexpr auto round_up(A a, B b) { return (a + b - 1) / b * b; }
 constexpr int const_min(int a, int b) { return std::min(a, b); }
 constexpr int const_max(int a, int b) { return std::max(a, b); }
+template <class T> constexpr T fast_min(T a, T b) { return std::min(a, b); }
+template <class T> constexpr T fast_max(T a, T b) { return std::max(a, b); }
 struct FastDivmod {
   int divisor = 1;
   unsigned multiplier = 0, shift_right = 0;
@@ -75,7 +77,6 @@ __ARITHMETIC(plus, +) __ARITHMETIC(minus, -) __ARITHMETIC(multiplies, *) __ARITH
 template <class A, class B = A, class Sum = A> struct multiply_add {
   template <class X, class Y, class Z> Sum operator()(const X& a, const Y& b, const Z& c) const { return a * b + c; }
 };
-template <class T> struct reciprocal_approximate { T operator()(T value) const { return T(__frcp_rn(value)); } };
 
 // A function of a number, and of each element of an array.
 template <class T, class F> T __mapped(const T& value, F function) { return function(value); }
@@ -84,6 +85,10 @@ template <class T, int N, class F> Array<T, N> __mapped(const Array<T, N>& value
   __EACH_OF(N) result[i] = function(values[i]);
   return result;
 }
+#define __UNARY(name, ...) template <class T> struct name { T operator()(const T& value) const { return __mapped(value, [](auto x) { return __VA_ARGS__; }); } };
+__UNARY(reciprocal_approximate, __frcp_rn(x)) __UNARY(absolute_value_op, float(x) < 0 ? -x : x) __UNARY(negate, -x) __UNARY(square, x * x)
+template <class T> struct scale { T factor; T operator()(const T& value) const { return value * factor; } };
+template <class T, int N> struct scale<Array<T, N>> { T factor; Array<T, N> operator()(const Array<T, N>& values) const { return values * factor; } };
 template <class T> T __element(const T& value, int) { return value; }
 template <class T, int N> T __element(const Array<T, N>& values, int index) { return values[index]; }
 #define __EXTREMUM(name, function) \
@@ -131,6 +136,14 @@ __ACTIVATION(Tanh, true, tanhf(x))
 __ACTIVATION(GELU, true, 0.5f * x * (1.0f + erff(0.70710678f * x)))
 __ACTIVATION(GELU_taylor, true, 0.5f * x * (1.0f + tanhf(0.79788456f * x * (1.0f + 0.044715f * x * x))))
 } }
+
+// A buffer that the host owns, as far as it gives the type of a kernel's argument.
+template <class T> struct DeviceAllocation {
+  T* elements;
+  template <class... A> explicit DeviceAllocation(A... arguments);
+  T* get() const;
+};
+namespace device_memory { template <class T> using allocation = DeviceAllocation<T>; }
 
 namespace layout { struct RowMajor; struct ColumnMajor; }
 namespace gemm {

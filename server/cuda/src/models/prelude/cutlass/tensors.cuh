@@ -141,6 +141,18 @@ template <class F, int... I> constexpr auto transform(seq<I...>, F f) { return c
 template <class F, class... T> constexpr auto transform(const tuple<T...>& t, F f) {
   return cute::transform(make_seq<sizeof...(T)>{}, [&](auto i) { return f(cute::get<decltype(i)::value>(t)); });
 }
+template <class F, class U, class... T> constexpr auto transform(const tuple<T...>& t, const U& u, F f) {
+  return cute::transform(make_seq<sizeof...(T)>{}, [&](auto i) { return f(cute::get<decltype(i)::value>(t), cute::get<decltype(i)::value>(u)); });
+}
+template <class T, class F> constexpr auto transform_leaf(const T& t, F f) {
+  if constexpr (is_tuple_v<T>) return cute::transform(t, [&](const auto& mode) { return cute::transform_leaf(mode, f); });
+  else return f(t);
+}
+template <class T, class U, class F> constexpr auto transform_leaf(const T& t, const U& u, F f) {
+  if constexpr (is_tuple_v<T>) return cute::transform(t, u, [&](const auto& a, const auto& b) { return cute::transform_leaf(a, b, f); });
+  else return f(t, u);
+}
+template <class... T> constexpr auto make_arithmetic_tuple(const T&... parts) { return cute::make_tuple(parts...); }
 
 // Layouts.
 
@@ -184,7 +196,7 @@ __ALGEBRA(composition); __ALGEBRA(complement); __ALGEBRA(right_inverse); __ALGEB
 __ALGEBRA(logical_divide); __ALGEBRA(zipped_divide); __ALGEBRA(tiled_divide); __ALGEBRA(flat_divide);
 __ALGEBRA(logical_product); __ALGEBRA(zipped_product); __ALGEBRA(tiled_product); __ALGEBRA(flat_product);
 __ALGEBRA(blocked_product); __ALGEBRA(raked_product); __ALGEBRA(tile_to_shape); __ALGEBRA(upcast); __ALGEBRA(downcast);
-__ALGEBRA(max_common_vector); __ALGEBRA(get_nonswizzle_portion); __TYPED_ALGEBRA(recast_layout);
+__ALGEBRA(max_common_vector); __ALGEBRA(max_alignment); __ALGEBRA(get_nonswizzle_portion); __TYPED_ALGEBRA(recast_layout);
 
 // The shared-memory layouts of wgmma and tcgen05: 8 rows of 16 to 128 bytes, whose 16-byte pieces are swizzled.
 namespace GMMA {
@@ -209,8 +221,14 @@ template <int Space, class P> struct __pointer {
   constexpr auto& operator*() const { return *ptr_; }
   template <class I> constexpr auto& operator[](I index) const { return ptr_[index]; }
   template <class I> constexpr __pointer operator+(I index) const { return {ptr_ + index}; }
+  constexpr bool operator==(const void* other) const { return ptr_ == other; }
+  constexpr bool operator!=(const void* other) const { return ptr_ != other; }
 };
-template <class T> struct ArithmeticTupleIterator { T coord_; };
+template <class T> struct ArithmeticTupleIterator {
+  T coord_;
+  constexpr T operator*() const { return coord_; }
+  template <class By> constexpr auto operator+(const By& by) const { return ArithmeticTupleIterator<decltype(coord_ + by)>{coord_ + by}; }
+};
 template <class F, class I> struct transform_iter { F fn_; I iter_; };
 template <class I> struct __iterator { using element = std::remove_pointer_t<I>; static constexpr int space = __registers; };
 template <int S, class P> struct __iterator<__pointer<S, P>> { using element = std::remove_pointer_t<P>; static constexpr int space = S; };
