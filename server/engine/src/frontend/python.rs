@@ -90,6 +90,10 @@ impl SourceMap for Places {
     fn suits(&self, rule: Rule, span: Span) -> bool {
         self.owner(span).is_none_or(|places| places.suits(rule, span))
     }
+
+    fn advice(&self, rule: Rule, span: Span) -> Option<&'static str> {
+        self.owner(span)?.advice(rule, span)
+    }
 }
 
 /// Only the front end that made a key can read it.

@@ -30,7 +30,7 @@ pub trait SourceMap: Send + Sync {
     }
 
     /// The cure, in a language where the rule's own advice cannot be followed.
-    fn advice(&self, _rule: Rule) -> Option<&'static str> {
+    fn advice(&self, _rule: Rule, _place: Span) -> Option<&'static str> {
         None
     }
 

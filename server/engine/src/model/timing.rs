@@ -51,7 +51,7 @@ impl Run {
     pub fn next_step(&self, conditions: Conditions) -> Option<Step> {
         let (subject, findings) = (self.subject(), self.outcome.findings.iter().chain(&self.launch_findings));
         let step = rules::next_step(&subject, &subject.model(conditions)?, findings);
-        let advice = step.id.and_then(Rule::from_name).and_then(|rule| self.places.advice(rule));
+        let advice = step.id.and_then(Rule::from_name).and_then(|rule| self.places.advice(rule, self.kernel.name_span));
         Some(Step { text: advice.map_or(step.text, str::to_owned), ..step })
     }
 

@@ -230,7 +230,7 @@ fn place(finding: &Finding, places: &Arc<dyn SourceMap>, run: Option<&Arc<Run>>)
         site,
         message: finding.message.clone(),
         impact: finding.impact.clone(),
-        suggestion: places.advice(finding.rule).unwrap_or(&finding.suggestion).to_owned(),
+        suggestion: places.advice(finding.rule, finding.span).unwrap_or(&finding.suggestion).to_owned(),
         related: finding
             .related
             .iter()

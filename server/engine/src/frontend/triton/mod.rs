@@ -213,7 +213,7 @@ impl SourceMap for Vec<Configuration> {
         ptx::suits_compiled_code(rule) && rule != Rule::BankConflict
     }
 
-    fn advice(&self, rule: Rule) -> Option<&'static str> {
+    fn advice(&self, rule: Rule, _: Span) -> Option<&'static str> {
         Some(match rule {
             Rule::UncoalescedAccess => {
                 "let one axis of the block of pointers step by one element, with a stride that is known to be 1"
