@@ -67,6 +67,26 @@ fn a_launch_in_a_file_that_is_not_analysed_stops_the_fix() {
 }
 
 #[test]
+fn a_launch_in_a_macro_is_followed_if_each_use_of_the_macro_is() {
+    let program = "\
+namespace other { namespace turn::sizes {} }
+template <int N> __global__ void turn(float* a) {
+  int i = blockIdx.x * N + threadIdx.x;
+  for (int j = 0; j < 4; ++j) a[4 * i + j] += j;
+}
+#define START(N) turn<N><<<4096, N>>>(a)
+#define PICK(wide) if (wide) START(256); else START(128)
+void run(float* a, bool wide) { PICK(wide); }
+";
+    let fix = |files: &[(&str, &str)]| Project::new(files).run(&["fix", "a.cu", "--fix", "vectorize-access"]);
+    assert_eq!(fix(&[("a.cu", program)]).status, 0);
+    let unbuilt = format!("{program}#if 0\nvoid more(float* a) {{ START(64); }}\n#endif\n");
+    assert_left(&fix(&[("a.cu", &unbuilt)]), "refused", "may also be launched from a.cu:6");
+    let includer = "#include \"a.cu\"\nvoid more(float* a) { START(64); }";
+    assert_left(&fix(&[("a.cu", program), ("b.cu.in", includer)]), "refused", "may also be launched from a.cu:6");
+}
+
+#[test]
 fn a_kernel_that_may_be_loaded_by_name_has_no_safe_fix() {
     let cupy = "module = cupy.RawModule(code=open('src/scale.cuh').read())\nmodule.get_function('scale')(grid, block)";
     assert_left(&fix(&project(&[("t.py", cupy)])), "refused", "from t.py:2");

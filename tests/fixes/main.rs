@@ -8,6 +8,7 @@ mod cases;
 mod defects;
 mod launches;
 mod random;
+mod readable;
 mod simulator;
 mod text;
 mod tune;

@@ -15,7 +15,7 @@ const PROTOTYPE: &str = "__global__ void sums(const float* a, float* out, int ro
 const LAUNCH: &str =
     "void run(float* a, int rows, int cols) { sums<<<(rows + 127) / 128, 128>>>(a, a + rows * cols, rows, cols); }\n";
 
-fn fixed(name: &str, text: &str, arguments: &[&str]) -> String {
+pub fn fixed(name: &str, text: &str, arguments: &[&str]) -> String {
     let project = Project::new(&[(name, text)]);
     let ran = project.run(&[&["fix", name], arguments].concat());
     assert_eq!(ran.status, 0, "{ran:?}");

@@ -178,9 +178,22 @@ void run_folded_grid(int rows, int cols) {
   folded_grid<<<folded(rows), 32>>>(IN(float, rows * cols), rows, cols);
 }
 
+// fixed
+__global__ void first_then_the_rest(const int* __restrict__ a, int* __restrict__ out, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  int best = a[row * cols];
+  for (int c = 1; c < cols; ++c) best = max(best, a[row * cols + c]);
+  out[row] = best;
+}
+void run_first_then_the_rest(int m, int n, int k) {
+  first_then_the_rest<<<cover(m, 64), 64>>>(IN(int, m * n), IN(int, m), m, n);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_doubles(m, k), run_normalizes(m, k), run_multiplies(m, k), run_sums_into_memory(m, k, n), run_prefix_sums(m, k);
   run_declares_first(m, k), run_finds_the_top(m, k), run_differences(m, k), run_shifts(m, k), run_marks_its_thread(m, k);
   run_pixels(n, k), run_wraps(m, k), run_loop_in_macro(m, k), run_folded_grid(k, m);
+  run_first_then_the_rest(m, n, k);
 }

@@ -49,10 +49,23 @@ void run_vector_rows(int m, int n, int k) {
   vector_rows<<<1, dim3(32, 8)>>>(IN(float4, 256), IN(float4, 256));
 }
 
+// fixed
+__global__ void within_rows(float* a) {
+  __shared__ float rows[2][256];
+  int t = threadIdx.x;
+  for (int j = 0; j < 8; ++j) rows[threadIdx.y][j * 32 + t] = a[threadIdx.y * 256 + j * 32 + t];
+  __syncthreads();
+  float sum = 0;
+  for (int j = 0; j < 7; ++j) sum += rows[1 - threadIdx.y][t * 8 + j] * j;
+  a[threadIdx.y * 256 + t] = sum;
+}
+void run_within_rows(int m, int n, int k) { within_rows<<<1, dim3(32, 2)>>>(IN(float, 512)); }
+
 int main(int, char** argv) {
   SIZES;
   run_dynamic(m, n, k);
   run_square(m, n, k);
   run_second_half(m, n, k);
   run_vector_rows(m, n, k);
+  run_within_rows(m, n, k);
 }

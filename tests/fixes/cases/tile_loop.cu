@@ -255,10 +255,41 @@ void run_grid_stride(int n, int samples) {
   grid_stride<<<2, 64>>>(IN(float, n), IN(float, samples), IN(float, n), n, samples);
 }
 
+#define NUMBER float
+
+// fixed
+__global__ void type_from_a_macro(const NUMBER* a, const NUMBER* b, NUMBER* c, int m, int n, int k) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row < m && col < n) {
+    NUMBER sum = 0;
+    for (int i = 0; i < k; ++i) sum += a[row * k + i] * b[i * n + col];
+    c[row * n + col] = sum;
+  }
+}
+void run_type_from_a_macro(int m, int n, int k) {
+  type_from_a_macro<<<dim3(cover(n, 16), cover(m, 16)), dim3(16, 16)>>>(IN(float, m * k), IN(float, k * n), IN(float, m * n), m, n, k);
+}
+
+// fixed, assuming: Tile
+template <class T> __global__ void two_widths(const T* a, const T* b, T* c, int m, int n, int k) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || col >= n) return;
+  T sum = 0;
+  for (int i = 0; i < k; ++i) sum += a[row * k + i] * b[i * n + col];
+  c[row * n + col] = sum;
+}
+void run_two_widths(int m, int n, int k) {
+  dim3 grid(cover(n, 16), cover(m, 16)), block(16, 16);
+  two_widths<<<grid, block>>>(IN(float, m * k), IN(float, k * n), IN(float, m * n), m, n, k);
+  two_widths<<<grid, block>>>(IN(double, m * k), IN(double, k * n), IN(double, m * n), m, n, k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_guarded(m, n, k), run_both_transposed(m, n, k), run_batched(m, n, k), run_min_plus(n), run_into_memory(n);
   run_bodies(n), run_unguarded(k), run_breaks(n), run_upper(n), run_counts(n);
   run_by_reference(k), run_coordinates(k), run_in_pairs(n, k), run_particles(k, m);
   run_grid_stride(m * n, k);
+  run_type_from_a_macro(m, n, k);
+  run_two_widths(m, n, k);
 }

@@ -55,6 +55,47 @@ void run_skewed(int m, int n, int k) {
   skewed<<<cover(m * n, 64), 64>>>(pointers[k % 2], IN(float, m * n), k, m * n);
 }
 
+// fixed
+__global__ void ragged(int* a, int n) {
+  int i = 4 * (blockIdx.x * blockDim.x + threadIdx.x);
+  if (i < n) a[i] += 1;
+  if (i + 1 < n) a[i + 1] += 2;
+  if (i + 2 < n) {
+    a[i + 2] *= 3;
+    if (i + 3 < n) a[i + 3] -= 4;
+  }
+}
+void run_ragged(int m, int n, int k) {
+  ragged<<<cover(m * n * k, 256), 64>>>(IN(int, m * n * k), m * n * k);
+}
+
+// fixed
+__global__ void bytes(unsigned char* a, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  for (int j = 0; j < 16; ++j) a[16 * i + j] ^= j;
+}
+void run_bytes(int m, int n, int k) {
+  bytes<<<cover(m * n, 64), 64>>>(IN(unsigned char, 16 * m * n), m * n);
+}
+
+#define PAIR(first) (*reinterpret_cast<float2*>(&(first)))
+
+// fixed
+__global__ void through_a_macro(float* out, int n) {
+  int i = 4 * (blockIdx.x * blockDim.x + threadIdx.x);
+  float2 low = make_float2(i, 1), high = make_float2(2, i);
+  if (i < n) {
+    PAIR(out[i]) = low;
+  }
+  if (i + 2 < n) {
+    PAIR(out[i + 2]) = high;
+  }
+}
+void run_through_a_macro(int m, int n, int k) {
+  through_a_macro<<<cover(m * n * k, 128), 64>>>(IN(float, 2 * m * n * k), 2 * m * n * k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_areas(m, n, k);
@@ -62,4 +103,7 @@ int main(int, char** argv) {
   run_pairs(m, n, k);
   run_fields(m, n, k);
   run_skewed(m, n, k);
+  run_ragged(m, n, k);
+  run_bytes(m, n, k);
+  run_through_a_macro(m, n, k);
 }

@@ -432,6 +432,17 @@ __global__ void beside_unknown_dynamic(float* a) {
 }
 void run_beside_unknown_dynamic(int bytes) { beside_unknown_dynamic<<<1, dim3(32, 32), bytes>>>(IN(float, 1024)); }
 
+// fixed
+__global__ void flat_in_a_lambda(float* a) {
+  __shared__ float line[1024];
+  const auto at = [](int t) { return line[(t << 2) + 1]; };
+  int t = threadIdx.x;
+  for (int j = 0; j < 4; ++j) line[(t << 2) + j] = a[256 * j + t];
+  __syncthreads();
+  a[t] = at(255 - t);
+}
+void run_flat_in_a_lambda(int m, int n, int k) { flat_in_a_lambda<<<1, 256>>>(IN(float, 1024)); }
+
 int main(int, char** argv) {
   SIZES;
   run_beside_unknown_dynamic(k);
@@ -451,4 +462,5 @@ int main(int, char** argv) {
   run_looks_one_back(m, n, k), run_pitch_declared_later(m, n, k);
   run_flat_range_for(m, n, k), run_flat_reference(m, n, k);
   run_flat_two_named_side(m, n, k), run_no_room_beside_dynamic(m, n, k);
+  run_flat_in_a_lambda(m, n, k);
 }

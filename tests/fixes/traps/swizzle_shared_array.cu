@@ -77,6 +77,18 @@ void run_in_lambda(int m, int n, int k) {
   in_lambda<<<2, dim3(32, 32)>>>(IN(float, 2048));
 }
 
+// refused: would miss the swizzle
+__global__ void long_row_runs_on(float* a) {
+  __shared__ float rows[2][256];
+  int t = threadIdx.x;
+  for (int j = 0; j < 16; ++j) rows[j / 8][j % 8 * 32 + t] = a[j * 32 + t];
+  __syncthreads();
+  float sum = 0;
+  for (int j = 0; j < 7; ++j) sum += (&rows[0][0])[t * 16 + j] + rows[0][t * 8 + j];
+  a[t] = sum;
+}
+void run_long_row_runs_on(int m, int n, int k) { long_row_runs_on<<<1, 32>>>(IN(float, 512)); }
+
 int main(int, char** argv) {
   SIZES;
   run_runs_over_rows(m, n, k);
@@ -85,4 +97,5 @@ int main(int, char** argv) {
   run_last_row_is_short(m, n, k);
   run_in_macro(m, n, k);
   run_in_lambda(m, n, k);
+  run_long_row_runs_on(m, n, k);
 }

@@ -405,6 +405,21 @@ void run_macro_names_constant(int m, int n, int k) {
   macro_names_constant<<<dim3(cover(n, 16), cover(n, 16)), dim3(16, 16)>>>(IN(float, n * n), IN(float, n * n), IN(float, n * n), n);
 }
 
+#define ODD_COLUMNS_OF_C if (col % 2) c
+
+// refused: comes from a macro
+__global__ void macro_holds_a_statement(const float* a, const float* b, float* c, int m, int n, int k) {
+  int row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || col >= n) return;
+  ODD_COLUMNS_OF_C[row * n + col] += 1;
+  float sum = 0;
+  for (int i = 0; i < k; ++i) sum += a[row * k + i] * b[i * n + col];
+  c[row * n + col] += sum;
+}
+void run_macro_holds_a_statement(int m, int n, int k) {
+  macro_holds_a_statement<<<dim3(cover(n, 16), cover(m, 16)), dim3(16, 16)>>>(IN(float, m * k), IN(float, k * n), IN(float, m * n), m, n, k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_deduced_counter(m, n, k), run_counter_by_decltype(m, n, k);
@@ -422,4 +437,5 @@ int main(int, char** argv) {
   run_narrow_deduced(m, n, k), run_one_table_twice(m, n, k);
   run_shape_from_macro(m, n, k), run_block_by_size(m, n, k);
   run_macro_names_constant(m, n, k);
+  run_macro_holds_a_statement(m, n, k);
 }

@@ -18,6 +18,9 @@ use crate::vfs::{self, Site, Source};
 /// Folder entries that are looked at where nothing marks a project, which may be in a home or temporary folder.
 const LOOSE_ENTRIES: usize = 20_000;
 
+/// Macros that are followed from a launch to where it is used, one inside the other.
+const DEEPEST_MACRO: u32 = 4;
+
 pub(super) struct LaunchSearch {
     /// The refusal where another launch is in sight, or else what must be assumed of those that could be out of it.
     pub verdict: Result<Option<String>, String>,
@@ -42,10 +45,11 @@ pub(super) fn look(engine: &Engine, analyses: &[&Analysis], run: &Run) -> Launch
     if !analyses[0].has_every_launch {
         return LaunchSearch { verdict: refuse("a file that is not indexed yet".into()), unread: Vec::new() };
     }
-    if let Some(site) = search.in_analysed_files() {
+    let census = engine.censuses.of(search.roots());
+    if let Some(site) = search.in_analysed_files(&census) {
         return LaunchSearch { verdict: refuse(place(&site)), unread: Vec::new() };
     }
-    let (census, own) = (engine.censuses.of(search.roots()), mentions::uses(&search.home.text, search.name));
+    let own = mentions::uses(&search.home.text, search.name);
     let is_static = own.iter().any(|(_, used)| matches!(used, Use::Declaration { is_static: true, .. }));
     let (strays, loaders) = search.in_other_files(&census, is_static);
     let verdict = match (strays.first(), loaders.first()) {
@@ -67,7 +71,7 @@ impl Search<'_> {
     }
 
     /// The first use of the kernel, in any arm of any `#if`, that no launch which was found explains.
-    fn in_analysed_files(&self) -> Option<Site> {
+    fn in_analysed_files(&self, census: &Census) -> Option<Site> {
         let launches = self.analyses.iter().flat_map(|analysis| &analysis.runs).filter_map(|run| run.launch.as_ref());
         let spelled: Vec<Site> = launches.clone().filter_map(|site| site.locate(site.launch.name)).collect();
         // Its address may reach a launch that was found through a pointer, from the functions that lead there.
@@ -87,11 +91,33 @@ impl Search<'_> {
             let is_stray = |(range, used): &(Range<usize>, Use)| match used {
                 Use::Declaration { .. } => false,
                 Use::Other if is_passed_on(range.start) => false,
+                Use::Launch if self.is_in_followed_macro(&source, range.start, &spelled, census, DEEPEST_MACRO) => {
+                    false
+                }
                 _ => !spelled.iter().any(|site| site.touches(&source.path, range.start)),
             };
             let (range, _) = mentions::uses(&source.text, self.name).into_iter().find(is_stray)?;
             Some(Site::new(source.clone(), range))
         })
+    }
+
+    /// Whether a place is in the body of a macro whose every use is a launch that was found, or in another such macro.
+    /// Its file must be one that no other includes.
+    fn is_in_followed_macro(&self, source: &Source, at: usize, found: &[Site], census: &Census, depth: u32) -> bool {
+        let definitions = mentions::macro_definitions(&source.text);
+        let holder = definitions.iter().find(|(name, end)| (name.end..*end).contains(&at)).filter(|_| depth > 0);
+        let Some(name) = holder.map(|(name, _)| &source.text[name.clone()]) else { return false };
+        let is_followed = |at: usize| {
+            definitions.iter().any(|(own, _)| own.start == at)
+                || found.iter().any(|site| site.range.contains(&at) && site.is_in(&source.path))
+                || self.is_in_followed_macro(source, at, found, census, depth - 1)
+        };
+        let uses = mentions::uses(&source.text, name);
+        // A macro that nothing names may still be used, under a name that `##` puts together.
+        uses.iter().any(|(range, _)| definitions.iter().all(|(own, _)| own != range))
+            && uses.iter().all(|(range, _)| is_followed(range.start))
+            && census.with_includers([&*source.path]).iter().all(|path| **path == *source.path)
+            && self.analysed().all(|other| other.path == source.path || mentions::uses(&other.text, name).is_empty())
     }
 
     /// The project around the kernel, and around each folder that the user named or opened.

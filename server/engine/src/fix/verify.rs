@@ -69,7 +69,11 @@ impl Trial<'_> {
         });
         // A finding stands for all the lines with its cause, so a local repair may bring the next of them out.
         let may_uncover = gain != Gain::Global;
-        if is_still_there || !may_uncover && count(after, rule) >= count(self.before, rule) {
+        // A warning is repaired if only a hint is left, as on the path that serves the last, partial vector.
+        let as_severe = |analysis: &Analysis| {
+            analysis.findings().filter(|found| found.rule == rule && found.severity >= self.finding.severity).count()
+        };
+        if is_still_there || !may_uncover && as_severe(after) >= as_severe(self.before) {
             return Err(match is_still_there {
                 true => "the finding would remain".into(),
                 false => format!("the result would have its own `{}` finding", rule.name()),

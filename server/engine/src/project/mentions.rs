@@ -37,6 +37,18 @@ pub(crate) enum Use {
     Other,
 }
 
+/// Each `#define` of a text: where its name stands, and where it ends.
+pub(crate) fn macro_definitions(text: &str) -> Vec<(Range<usize>, usize)> {
+    let all: Vec<Token> = tokens(text).filter(|token| token.kind != TokenKind::Comment).collect();
+    let definition = |line: &[Token]| match line {
+        [hash, keyword, name, ..] if [hash, keyword].map(|token| &text[token.range()]) == ["#", "define"] => {
+            Some((name.range(), line.last()?.end))
+        }
+        _ => None,
+    };
+    all.chunk_by(|_, next| !next.starts_line).filter_map(definition).collect()
+}
+
 pub(crate) fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
@@ -110,6 +122,8 @@ pub(crate) fn uses(text: &str, name: &str) -> Vec<(Range<usize>, Use)> {
             "{" => braces.push(word(at.wrapping_sub(1)) == "\"C\""),
             "}" => drop(braces.pop()),
             own if own != name || matches!(word(at.wrapping_sub(1)), "." | "->") => {}
+            // A namespace of that name.
+            _ if word(at + 1) == "::" => {}
             _ if head().any(|word| QUERIES.iter().any(|query| word.starts_with(query))) => {}
             _ => {
                 let mut rest = (at + 1..all.len()).map(word).take_while(|word| *word != ";");

@@ -24,7 +24,11 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
 fn rewrite(subject: &Subject, run: Run, threads: u32) -> Result<Candidate> {
     let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
     let mut observed = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
-    let (code, record) = (&body.code, Record::find(&body, &mut observed.trace, subject.span)?);
+    let (code, record) = (&body.code, Record::find(&body, &mut observed.trace, subject.span, false)?);
+    ensure!(
+        record.word == record.element || built_in_spelling(record.word).is_some(),
+        "the type of the record's fields cannot be spelled"
+    );
     let ((event, offset), arena) = (record.start(), &mut observed.trace.arena);
     let stride = arena.find(Var::Thread(Axis::X)).and_then(|thread| arena.linear_in(offset, thread));
     ensure!(

@@ -74,7 +74,11 @@ fn rewrite(subject: &Subject, run: Run) -> Result<Vec<Candidate>> {
     pitches.extend(
         [least, 2 * least, 4 * least].into_iter().filter(|&pitch| Some(pitch) != limits.stride || pitch == least),
     );
+    // In a row that is longer than the banks, the lanes may also meet within the row.
+    let is_long = width.is_some_and(|width| width > bank_row && width % bank_row == 0) && limits.stays_in_rows;
+    pitches.extend(is_long.then_some(bank_row));
     let candidate = |pitch: i64| {
+        let width = width.filter(|&width| width <= pitch);
         let (parameters, line) = match width {
             None => (format!("int {column}"), column.clone()),
             Some(_) if limits.stays_in_rows => (format!("int {row}, int {column}"), row.clone()),
@@ -85,16 +89,22 @@ fn rewrite(subject: &Subject, run: Run) -> Result<Vec<Candidate>> {
             format!("{line}{} % {}{}", scaled("/", pitch / width.unwrap_or(1)), group / granule, scaled("*", granule));
         let own = code.range(declaration.stmt.span);
         let mut writer = body.writer(own.start);
-        writer.line(format!(
-            "// Each row of `{name}` is permuted in its own way, so that a column spreads over the banks."
-        ));
+        writer.line(match width.is_some() || array.extents.is_empty() {
+            true => {
+                format!("// Each row of `{name}` is permuted in its own way, so that a column spreads over the banks.")
+            }
+            false => format!(
+                "// Each {BANK_ROW_BYTES} bytes of `{name}` are permuted in their own way, to spread over the banks."
+            ),
+        });
         writer.line(format!("const auto {function} = []({parameters}) {{ return {column} ^ ({key}); }};"));
         let mut edits = vec![code.insert(
             code.with_comments(own.clone()).end,
             format!("\n{}{}", code.indent_at(own.start), writer.finish()),
         )];
         for (row, column) in &subscripts {
-            let row = row.clone().map_or(String::new(), |row| format!("{}, ", code.slice(row)));
+            let row =
+                row.clone().filter(|_| width.is_some()).map_or(String::new(), |row| format!("{}, ", code.slice(row)));
             edits.extend([code.insert(column.start, format!("{function}({row}")), code.insert(column.end, ")")]);
         }
         Candidate {
@@ -120,7 +130,8 @@ impl Array {
         let named =
             body.declarations().map(|own| own.0).filter(|&id| body.program.variable(id).storage != Storage::Local);
         let written = tree::places(Node::Stmt(body.root)).find(|place| place.span == subject.span);
-        let id = written.and_then(tree::base_variable).or_else(|| named.filter(|&id| *body.name(id) == *name).last());
+        let id = written.and_then(tree::base_variable).filter(|&id| !body.name(id).is_empty());
+        let id = id.or_else(|| named.filter(|&id| *body.name(id) == *name).last());
         let id = id.ok_or_else(|| format!("`{name}` is not declared in the kernel's own body"))?;
         let rows = std::iter::successors(Some(&body.program.variable(id).ty), |ty| match ty {
             Type::Array(inner, _) => Some(&**inner),

@@ -4,13 +4,14 @@
 
 use warplens_ir::{FloatKind, Type};
 
-use crate::query::{Assumptions, Body, Observed, Probes, Record, general_shapes};
-use crate::rewrite::{Copier, built_in_spelling, remove_unused, replace_statements};
+use crate::query::{Assumptions, Body, Observed, Probes, Record, general_shapes, tree, with_hidden_guards};
+use crate::rewrite::{Copier, remove_unused, replace_statements};
 use crate::source::Writer;
 use crate::{Candidate, Gain, Result, Run, Subject};
 
 pub fn candidate(subject: &Subject) -> Result<Candidate> {
-    let mut candidate = subject.same_for_all_runs(|run| rewrite(subject, run))?;
+    let attempt = |takes_guards| subject.same_for_all_runs(|run| rewrite(subject, run, takes_guards));
+    let mut candidate = attempt(false).or_else(|_| attempt(true))?;
     let kernel = subject.first().kernel;
     // Another instantiation may have elements of another size.
     if kernel.instance != kernel.name {
@@ -19,7 +20,8 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
     Ok(candidate)
 }
 
-/// The toolkit's vector of this many bytes of a scalar: `float4` for 16 of `float`.
+/// The toolkit's vector of this many bytes of a scalar: `float4` for 16 of `float`. Scalars that have none so long are
+/// moved as bits.
 fn vector_of(word: &Type, bytes: u64) -> Option<String> {
     let stem = match *word {
         Type::Float(FloatKind::Single) => "float",
@@ -27,15 +29,21 @@ fn vector_of(word: &Type, bytes: u64) -> Option<String> {
         Type::Int { bytes: 2, signed } => ["ushort", "short"][usize::from(signed)],
         Type::Int { bytes: 4, signed } => ["uint", "int"][usize::from(signed)],
         Type::Int { bytes: 8, signed } => ["ulonglong", "longlong"][usize::from(signed)],
-        _ => return None,
+        _ => "",
     };
-    Some(bytes / word.size()?).filter(|count| matches!(count, 2 | 4)).map(|count| format!("{stem}{count}"))
+    match bytes / word.size()? {
+        count @ (2 | 4) if !stem.is_empty() => Some(format!("{stem}{count}")),
+        4.. => Some(format!("uint{}", bytes / 4)),
+        _ => None,
+    }
 }
 
-fn rewrite(subject: &Subject, run: Run) -> Result<Candidate> {
+fn rewrite(subject: &Subject, run: Run, takes_guards: bool) -> Result<Candidate> {
     let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
-    let mut trace = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?.trace;
-    let (code, record) = (&body.code, Record::find(&body, &mut trace, subject.span)?);
+    let hidden = takes_guards.then(|| with_hidden_guards(run.kernel));
+    let mut trace =
+        Probes::default().run(hidden.as_ref().unwrap_or(run.kernel), &general_shapes(run)[0], subject.gpu)?.trace;
+    let (code, record) = (&body.code, Record::find(&body, &mut trace, subject.span, takes_guards)?);
     let fitting = [16, 8].into_iter().filter(|&bytes| record.bytes().is_multiple_of(bytes));
     let (bytes, vector) = fitting
         .filter(|&bytes| record.element.align() < Some(bytes))
@@ -48,28 +56,42 @@ fn rewrite(subject: &Subject, run: Run) -> Result<Candidate> {
     body.require_no_local_types(code.range(span))?;
 
     let (mut names, range) = (body.names(), code.range(span));
-    let [address, copy] = ["start", "part"].map(|word| names.fresh(&[record.array, word]));
+    let [address, copy, used] = ["start", "part", "used"].map(|word| names.fresh(&[record.array, word]));
     let (counter, spelling) = (names.fresh(&["element"]), &record.spelling);
     let (first, mut copier) = record.first_element(Copier::new(&body, &names, Some("first"), range.start, range))?;
-    let is_struct = record.length == 1;
+    let (is_struct, mut tests, mut is_whole) = (record.length == 1, Vec::new(), String::new());
+    for (at, guards) in record.guards().enumerate() {
+        let texts: Vec<String> = guards.iter().map(|guard| guard.copy(&mut copier)).collect::<Result<_>>()?;
+        tests.push(match guards {
+            [] => "true".into(),
+            [only] if tree::as_written(only.test).ty != Type::Bool => format!("bool({})", texts[0]),
+            _ => texts.join(" && "),
+        });
+        is_whole.extend((!guards.is_empty()).then(|| format!("{used}[{at}] && ")));
+    }
+    ensure!(is_whole.is_empty() || !is_struct, "the fields of `{}` are used only under a condition", record.array);
     let transfer = |writer: &mut Writer, stores: bool| {
         let local = if is_struct { format!("&{copy}") } else { copy.clone() };
         let [to, from] = if stores { [&address, &local] } else { [&local, &address] };
-        writer.open(&format!("if (reinterpret_cast<size_t>({address}) % sizeof({vector}) == 0)"));
+        writer.open(&format!("if ({is_whole}reinterpret_cast<size_t>({address}) % sizeof({vector}) == 0)"));
         for at in 0..record.bytes() / bytes {
             writer.line(format!(
                 "reinterpret_cast<{vector}*>({to})[{at}] = reinterpret_cast<const {vector}*>({from})[{at}];"
             ));
         }
         writer.otherwise();
-        writer.line(match (is_struct, stores) {
-            (true, true) => format!("*{address} = {copy};"),
-            (true, false) => format!("{copy} = *{address};"),
-            _ => format!(
-                "for (int {counter} = 0; {counter} < {}; ++{counter}) {to}[{counter}] = {from}[{counter}];",
-                record.length
-            ),
-        });
+        let head = format!("for (int {counter} = 0; {counter} < {}; ++{counter})", record.length);
+        let each = format!("{to}[{counter}] = {from}[{counter}];");
+        match (is_struct, stores) {
+            (true, true) => writer.line(format!("*{address} = {copy};")),
+            (true, false) => writer.line(format!("{copy} = *{address};")),
+            _ if is_whole.is_empty() => writer.line(format!("{head} {each}")),
+            _ => {
+                writer.open(&head);
+                writer.line(format!("if ({used}[{counter}]) {each}"));
+                writer.close();
+            }
+        }
         writer.close();
     };
     let uses = record.uses(&body).into_iter();
@@ -80,15 +102,15 @@ fn rewrite(subject: &Subject, run: Run) -> Result<Candidate> {
         writer.line(format!("{}{spelling}* {address} = &{first};", if record.is_stored() { "" } else { "const " }));
         let extent = if is_struct { String::new() } else { format!("[{}]", record.length) };
         writer.line(format!("alignas({vector}) {spelling} {copy}{extent};"));
+        if !is_whole.is_empty() {
+            writer.line(format!("const bool {used}{extent} = {{{}}};", tests.join(", ")));
+        }
         record.is_loaded().then(|| transfer(writer, false));
         original(writer);
         record.is_stored().then(|| transfer(writer, true));
     });
     remove_unused(&body, body.root, &mut edits);
-    ensure!(
-        built_in_spelling(record.word).is_some() && body.resolve(&vector, code.range(span).start).is_none(),
-        "a variable hides the type `{vector}`"
-    );
+    ensure!(body.resolve(&vector, code.range(span).start).is_none(), "a variable hides the type `{vector}`");
     let title = format!("Move `{}` as `{vector}`", record.array);
     Ok(Candidate { title, assumes: assumptions.into_sentences(), gain: Gain::Global, edits })
 }

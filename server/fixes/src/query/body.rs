@@ -263,19 +263,37 @@ impl<'a> Body<'a> {
         if !self.code.is_macro(&self.code.range(place.span)) {
             return self.code.holds(place.span);
         }
-        let outermost = tree::expressions(Node::Stmt(self.root)).find(|expr| expr.span == place.span);
         let is_statement = tree::all_statements(self.root)
             .any(|stmt| stmt.span.start == place.span.start && stmt.span.end <= place.span.end + 1);
+        let is_own = |expr: &Expr| match &tree::uncast(expr).kind {
+            ExprKind::Load(loaded) if std::ptr::eq(&**loaded, place) => true,
+            ExprKind::Current => true,
+            _ => tree::expressions(Node::Place(place)).any(|inner| std::ptr::eq(inner, expr)),
+        };
         !is_statement
-            && outermost.is_none_or(
-                |expr| matches!(&tree::uncast(expr).kind, ExprKind::Load(loaded) if std::ptr::eq(&**loaded, place)),
-            )
+            && tree::expressions(Node::Stmt(self.root)).filter(|expr| place.span.contains(expr.span)).all(is_own)
     }
 
-    /// Whether a statement starts outside any macro, so that text can be inserted around it.
+    /// Whether text can be inserted around a statement: it starts outside any macro, or with one that is only a part of
+    /// it, as in `REAL sum = 0;` and `AT(i, j) = 0;`.
     pub fn is_spelled_out(&self, stmt: &Stmt) -> bool {
         let range = self.code.range(stmt.span);
-        self.code.holds(stmt.span) && self.code.macro_around(&(range.start..range.start + 1)).is_none()
+        let is_part = |used: Range<usize>| {
+            let is_simple = matches!(stmt.kind, StmtKind::Declare(..) | StmtKind::Expr(_));
+            let starts_or_ends_there = |other: &Stmt| {
+                let own = self.code.range(other.span);
+                other.span != stmt.span && (used.contains(&own.start) || used.contains(&own.end.wrapping_sub(1)))
+            };
+            let may_end_another = self.code.macro_words(used.clone()).concat().iter().any(|word| word == ";")
+                || self.code.slice(used.clone()).contains(';');
+            is_simple
+                && used.start == range.start
+                && used.end + 1 < range.end
+                && matches!(self.code.word_before(used.start), ";" | "{" | "}" | ")" | "else")
+                && !may_end_another
+                && !tree::all_statements(self.root).any(starts_or_ends_there)
+        };
+        self.code.holds(stmt.span) && self.code.macro_around(&(range.start..range.start + 1)).is_none_or(is_part)
     }
 
     /// Whether a variable is private to each iteration of a loop: written before it is read, and dead after the loop.

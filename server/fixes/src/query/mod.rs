@@ -25,7 +25,7 @@ pub use counted::CountedLoop;
 pub use effects::Effects;
 pub use launch::{covers, quotients};
 pub use mutate::Mutator;
-pub use observe::{Observed, Probe, Probes, general_shapes, launch_shapes, trial_shapes};
+pub use observe::{Observed, Probe, Probes, general_shapes, launch_shapes, trial_shapes, with_hidden_guards};
 pub use record::Record;
 pub use signs::may_be_negative;
 pub use strided::StridedLoop;

@@ -7,6 +7,9 @@ pub trait Mutator: Sized {
 
     fn place(&self, _place: &mut Place) {}
 
+    /// Not called for a jump, or for what is not understood.
+    fn stmt(&self, _stmt: &mut Stmt) {}
+
     fn apply(&self, program: &mut Program) {
         program.functions.iter_mut().for_each(|function| stmt(self, &mut function.body));
     }
@@ -71,4 +74,5 @@ fn stmt(mutator: &impl Mutator, node: &mut Stmt) {
     };
     values.into_iter().for_each(|value| expr(mutator, value));
     inner.into_iter().for_each(|inner| stmt(mutator, inner));
+    mutator.stmt(node);
 }

@@ -145,6 +145,23 @@ impl Mutator for HideWrapping {
     }
 }
 
+/// A copy of a kernel in which no value is simplified by the `if` that it stands under, so that what is shown of it
+/// also holds where the test fails.
+pub fn with_hidden_guards(kernel: &Kernel) -> Kernel {
+    struct HideGuards;
+    impl Mutator for HideGuards {
+        fn stmt(&self, stmt: &mut Stmt) {
+            if let StmtKind::If { head, condition, .. } = &mut stmt.kind {
+                let unknown = MathOp::Light(format!("the test at {head:?}").into());
+                condition.kind = ExprKind::Intrinsic(Intrinsic::Math(unknown), vec![condition.clone()]);
+            }
+        }
+    }
+    let mut kernel = kernel.clone();
+    HideGuards.apply(&mut kernel.program);
+    kernel
+}
+
 fn record_variable(slots: usize) -> Variable {
     let ty = Type::Array(Arc::new(Type::Bool), Some(SLOT_BYTES * (slots as u64 + 1)));
     Variable::plain("probes", Span::default(), ty, Storage::Global)

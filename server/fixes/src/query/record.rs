@@ -17,7 +17,7 @@ use warplens_warp::{AccessKind, Space};
 
 use super::{Assumptions, Body, CountedLoop, tree};
 use crate::Result;
-use crate::rewrite::{Copier, bare, built_in_spelling, element_spelling, is_deduced, is_plain};
+use crate::rewrite::{Conjunct, Copier, bare, element_spelling, is_deduced, is_plain};
 
 /// In elements, and in bytes.
 const LONGEST_RECORD: i64 = 32;
@@ -46,8 +46,10 @@ struct Member<'a> {
     offset: Sym,
     first: i64,
     short_loop: Option<ShortLoop>,
-    /// The statement that holds it, among the record's, and whether that always makes it.
+    /// The statement that holds it, among the record's.
     stmt: &'a Stmt,
+    /// The tests in that statement that lead to it, and whether it is always made once they are passed.
+    guards: Vec<Conjunct<'a>>,
     is_certain: bool,
 }
 
@@ -65,15 +67,25 @@ impl Member<'_> {
         let (first, (trips, step)) = (self.first, self.short_loop.map_or((1, 0), |own| (own.trips, own.step)));
         (0..trips).map(move |round| first + round * step)
     }
+
+    fn is_guarded_like(&self, other: &Member) -> bool {
+        let key = |guard: &Conjunct| (guard.test.span, guard.holds);
+        self.guards.iter().map(key).eq(other.guards.iter().map(key))
+    }
 }
 
 impl<'a> Record<'a> {
-    /// The record that holds the access at `span`.
-    pub fn find(body: &Body<'a>, trace: &mut Trace, span: Span) -> Result<Record<'a>> {
+    /// The record that holds the access at `span`. With `takes_guards`, each element may have an `if` of its own,
+    /// and the trace must be of the kernel [`super::with_hidden_guards`].
+    pub fn find(body: &Body<'a>, trace: &mut Trace, span: Span, takes_guards: bool) -> Result<Record<'a>> {
         const NONE: &str = "the access is not one of several to adjacent elements, spelt out in the kernel's own body";
         let at = trace.accesses().find(|(_, event, _)| event.span == span).ok_or(NONE)?.0;
         let anchor = member(body, trace, at).ok_or(NONE)?;
-        let path = body.path_to(anchor.short_loop.map_or(span, |own| own.stmt));
+        let mut path = body.path_to(anchor.short_loop.map_or(span, |own| own.stmt));
+        let governing = path[..path.len().saturating_sub(1)].iter().rposition(|stmt| !tree::is_block(stmt));
+        if let Some(at) = governing.filter(|&at| takes_guards && matches!(path[at].kind, StmtKind::If { .. })) {
+            path.truncate(at + 1);
+        }
         let [.., holder, own] = path[..] else { return Err(NONE.into()) };
         let siblings = if tree::is_block(holder) { tree::statements(holder) } else { std::slice::from_ref(own) };
         let (element, size) = (&anchor.place.ty, anchor.place.ty.size().filter(|&size| size > 0).ok_or(NONE)? as i64);
@@ -86,8 +98,12 @@ impl<'a> Record<'a> {
             let stmt = siblings.iter().find(|stmt| stmt.span.contains(found.place.span));
             let distance = trace.arena.distance(found.offset, anchor.offset).filter(|distance| distance % size == 0);
             if let (Some(stmt), Some(distance), true) = (stmt, distance, builtins(&found) == builtins(&anchor)) {
-                let is_certain = is_certain(body, stmt, &found);
-                members.push(Member { first: distance / size, stmt, is_certain, ..found });
+                let guards = guards_within(body, stmt, found.place.span);
+                let is_repeatable = |guard: &Conjunct| {
+                    takes_guards && found.short_loop.is_none() && body.effects(Node::Expr(guard.test)).is_pure()
+                };
+                let is_certain = is_certain(body, stmt, &found) && guards.iter().all(is_repeatable);
+                members.push(Member { first: distance / size, stmt, guards, is_certain, ..found });
             }
         }
         let used: BTreeSet<i64> = members.iter().filter(|own| own.is_certain).flat_map(Member::elements).collect();
@@ -114,13 +130,18 @@ impl<'a> Record<'a> {
         let array = tree::base_variable(anchor.place).map_or("record", |id| body.name(id));
         let spelling = spelling(body, anchor.place).ok_or("the type of the elements cannot be spelled")?;
         let record = Record { members, ends, array, length, element, spelling, word };
+        let is_covered = |own: &Member| {
+            own.elements().map(|at| record.surest(at)).all(|sure| sure.guards.is_empty() || own.is_guarded_like(sure))
+        };
+        ensure!(record.members.iter().all(is_covered), "an element of `{array}` is used under several conditions");
         record.require_whole_stores(size)?;
         Ok(record)
     }
 
     /// Storing a byte that the thread leaves alone could undo another thread's store.
     fn require_whole_stores(&self, size: i64) -> Result<()> {
-        let stores = self.members.iter().filter(|own| own.is_certain && own.access.kind == AccessKind::Store);
+        let is_sure = |own: &&Member| own.is_certain && own.is_guarded_like(self.surest(own.first));
+        let stores = self.members.iter().filter(is_sure).filter(|own| own.access.kind == AccessKind::Store);
         let bytes = stores.flat_map(|own| {
             let starts = own.elements().map(move |at| at * size + own.field);
             starts.flat_map(|start| start..start + own.access.size() as i64)
@@ -145,8 +166,19 @@ impl<'a> Record<'a> {
         self.length as u64 * self.element.size().unwrap_or(0)
     }
 
+    /// The access to an element that is made under the fewest guards.
+    fn surest(&self, element: i64) -> &Member<'a> {
+        let all = self.members.iter().filter(|own| own.is_certain && own.elements().any(|at| at == element));
+        all.min_by_key(|own| own.guards.len()).unwrap_or(&self.members[0])
+    }
+
     fn leader(&self) -> &Member<'a> {
-        self.members.iter().find(|own| own.is_certain && own.first == 0).unwrap_or(&self.members[0])
+        self.surest(0)
+    }
+
+    /// For each element, the tests under which the thread uses it.
+    pub fn guards(&self) -> impl Iterator<Item = &[Conjunct<'a>]> {
+        (0..self.length).map(|at| &self.surest(at).guards[..])
     }
 
     /// An access to the first element that is always made: its index among the events, and the record's offset.
@@ -231,8 +263,8 @@ fn member<'a>(body: &Body<'a>, trace: &mut Trace, at: usize) -> Option<Member<'a
     let walk = event.context.loops.last().and_then(|&id| short_loop(body, trace, id, offset, place.ty.size()? as i64));
     let (offset, short_loop) = walk.map_or((offset, None), |(start, own)| (start, Some(own)));
     let is_element = is_own && matches!(place.kind, PlaceKind::Deref(_) | PlaceKind::Index(..));
-    let (stmt, event) = (body.root, at);
-    is_element.then_some(Member { event, access, place, field, offset, first: 0, short_loop, stmt, is_certain: false })
+    let (stmt, event, guards, is_certain) = (body.root, at, Vec::new(), false);
+    is_element.then_some(Member { event, access, place, field, offset, first: 0, short_loop, stmt, guards, is_certain })
 }
 
 /// The loop, and the offset in its first round.
@@ -250,7 +282,16 @@ fn short_loop(body: &Body, trace: &mut Trace, id: u32, offset: Sym, size: i64) -
     (is_short && (1..=LONGEST_RECORD).contains(&trips)).then_some((start, own))
 }
 
-/// Whether the statement makes the access on every path, in any launch.
+/// The tests of each `if` within a statement that has a span in one of its arms.
+fn guards_within<'a>(body: &Body<'a>, stmt: &'a Stmt, span: Span) -> Vec<Conjunct<'a>> {
+    let tests = |pair: &[&'a Stmt]| match &pair[0].kind {
+        StmtKind::If { condition, yes, .. } => Conjunct::spelled_out(body, condition, std::ptr::eq(&**yes, pair[1])),
+        _ => Vec::new(),
+    };
+    tree::path_to(stmt, span).windows(2).flat_map(tests).collect()
+}
+
+/// Whether the statement makes the access on every path that passes its guards, in any launch.
 fn is_certain(body: &Body, stmt: &Stmt, member: &Member) -> bool {
     let span = member.place.span;
     let is_passed = |holder: &&Stmt| match &holder.kind {
@@ -259,6 +300,7 @@ fn is_certain(body: &Body, stmt: &Stmt, member: &Member) -> bool {
                 && repeat.body.span.contains(span)
                 && !tree::jumps(&repeat.body)
         }
+        StmtKind::If { head, .. } => !head.contains(span),
         kind => matches!(kind, StmtKind::Block(_) | StmtKind::Declare(..) | StmtKind::Expr(_)),
     };
     let is_optional = tree::expressions(Node::Stmt(stmt)).any(|expr| match &expr.kind {
@@ -275,12 +317,20 @@ fn word_of(ty: &Type) -> Option<&Type> {
     let word = word_of(&layout.fields.first()?.ty)?;
     let filled: Option<u64> = layout.fields.iter().map(|field| field.ty.size()).sum();
     let is_uniform = layout.fields.iter().all(|field| word_of(&field.ty) == Some(word)) && filled == Some(layout.size);
-    (is_uniform && built_in_spelling(word).is_some()).then_some(word)
+    (is_uniform && (word.is_integer() || word.is_float())).then_some(word)
 }
 
 fn spelling(body: &Body, place: &Place) -> Option<String> {
     if !place.ty.is_aggregate() {
         return element_spelling(body, place);
+    }
+    // A cast names the type itself, as in `reinterpret_cast<half2*>(a)[i]`.
+    let (code, range) = (&body.code, body.code.range(place.span));
+    if let Type::Struct(layout) = &place.ty
+        && code.mentions(&layout.name, range.clone())
+        && !code.macro_words(range).concat().iter().any(|word| word == "::")
+    {
+        return Some(layout.name.to_string());
     }
     let variable = body.program.variable(tree::base_variable(place)?);
     let pointee = bare(&variable.spelling).strip_suffix(" *")?.to_owned();

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use warplens_cuda::{Token, TokenKind};
 use warplens_ir::visit::Node;
 use warplens_ir::{BinaryOp, Expr, ExprKind, PlaceKind};
 
 use super::{Array, widen};
 use crate::query::{Effects, Probes, general_shapes, tree};
-use crate::source::{Binding, Code};
+use crate::source::{Binding, Code, Names};
 use crate::{Edit, Result, Subject};
 
 /// The width of all the banks together.
@@ -17,6 +18,15 @@ pub(super) struct Plan {
     pub pitch: u64,
     pitch_text: String,
     subscripts: Vec<Subscript>,
+    helper: Option<Helper>,
+}
+
+/// A lambda that pads an index, so that no formula is written twice.
+struct Helper {
+    name: String,
+    parameter: String,
+    /// The statement that declares the array.
+    after: Range<usize>,
 }
 
 #[derive(PartialEq)]
@@ -82,7 +92,14 @@ impl Plan {
             }
             _ => Subscript::Other(text),
         };
-        Ok(Plan { pitch, pitch_text, subscripts: indices.into_iter().map(subscript).collect() })
+        let subscripts: Vec<Subscript> = indices.into_iter().map(subscript).collect();
+        let is_formula = |own: &Subscript| {
+            matches!(own, Subscript::Other(text) if code.tokens_in(text.clone()).iter().any(|token| {
+                token.kind == TokenKind::Punctuation && code.word(token) != "."
+            }))
+        };
+        let helper = subscripts.iter().any(is_formula).then(|| Helper::new(code, array)).flatten();
+        Ok(Plan { pitch, pitch_text, subscripts, helper })
     }
 
     pub fn edits(&self, code: &Code, extent: Range<usize>, padding: u64) -> Vec<Edit> {
@@ -106,7 +123,42 @@ impl Plan {
         let is_product = code.tokens_in(extent.clone()).len() == 3
             && code.operand(code.slice(extent.clone()), Binding::Product) == code.slice(extent.clone());
         let size = last.filter(|_| is_product).map_or(Subscript::Other(extent), |last| Subscript::Row(last.range()));
-        self.subscripts.iter().chain([&size]).map(edit).collect()
+        let mut edits = vec![edit(&size)];
+        for subscript in &self.subscripts {
+            match (subscript, &self.helper) {
+                (Subscript::Other(index), Some(Helper { name, .. })) => {
+                    edits.extend([code.insert(index.start, format!("{name}(")), code.insert(index.end, ")")])
+                }
+                _ => edits.push(edit(subscript)),
+            }
+        }
+        edits.extend(self.helper.iter().map(|Helper { name, parameter, after }| {
+            let (indent, pitch) = (code.indent_at(after.start), &self.pitch_text);
+            let lambda = format!("[](int {parameter}) {{ return {parameter} + {parameter} / {pitch}{times}; }}");
+            code.insert(code.with_comments(after.clone()).end, format!("\n{indent}const auto {name} = {lambda};"))
+        }));
+        edits
+    }
+}
+
+impl Helper {
+    /// Nothing where a jump could pass its declaration, or where a lambda that uses the array would have to capture it.
+    fn new(code: &Code, array: &Array) -> Option<Helper> {
+        let root = &array.function.body;
+        let [.., holder, stmt] = tree::path_to(root, array.variable.span)[..] else { return None };
+        let (after, mut names) = (code.range(stmt.span), Names::new(code, &array.run.kernel.program));
+        let uses = || code.uses(&array.variable.name, code.range(array.variable.span).end..code.range(root.span).end);
+        let is_plain = |token: &Token| {
+            token.start >= after.end
+                && tree::mentions(Node::Stmt(root), array.id).any(|at| code.range(at) == token.range())
+        };
+        let has_room = tree::is_block(holder)
+            && code.word_before(after.end) == ";"
+            && code.macro_around(&(after.end - 1..after.end)).is_none()
+            && !code.mentions("goto", code.range(root.span))
+            && code.directives_in(code.range(root.span)).all(|keyword| keyword == "pragma");
+        let [name, parameter] = [&[&array.variable.name, "padded"][..], &["index"]].map(|words| names.fresh(words));
+        (has_room && uses().all(is_plain)).then_some(Helper { name, parameter, after })
     }
 }
 

@@ -10,6 +10,7 @@ mod loops;
 mod memory;
 mod order;
 
+use warplens_base::Span;
 use warplens_gpu::Vendor;
 use warplens_ir::visit::Node;
 use warplens_warp::{LaunchShape, Space};
@@ -54,10 +55,18 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
     Ok(Candidate { title, assumes, gain: Gain::Global, edits })
 }
 
+/// The finding, or else the first use of its array in a loop, as for `best = a[i * n]` before a loop over that row.
+fn site_in_loop(subject: &Subject, body: &Body) -> Option<Span> {
+    let places = || tree::places(Node::Stmt(body.root)).filter(|place| place.variable().is_none());
+    let array = places().find(|place| place.span == subject.span).and_then(tree::base_variable);
+    let others = places().filter(|place| array.is_some() && tree::base_variable(place) == array);
+    let mut sites = [subject.site()].into_iter().chain(others.map(|place| place.span));
+    sites.find(|&site| body.path_to(site).into_iter().any(tree::is_loop))
+}
+
 fn rewrite(subject: &Subject, run: Run, is_alone: bool) -> Result<Rewritten> {
     let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
-    let site = subject.site();
-    ensure!(body.path_to(site).into_iter().any(tree::is_loop), "the finding is not in a loop of the kernel's own body");
+    let site = site_in_loop(subject, &body).ok_or("the finding is not in a loop of the kernel's own body")?;
     let mut probes = Probes::default();
     let starts = loops::watch(&body, &mut probes);
     let shape = general_shapes(run).remove(0);

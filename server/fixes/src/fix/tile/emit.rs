@@ -1,5 +1,8 @@
 //! Writes the tiled code: the tiles, the hoisted statements, the loop over tiles, and what the guards still govern.
 
+use std::collections::HashMap;
+
+use warplens_base::Span;
 use warplens_ir::{Axis, Builtin, ExprKind, Type};
 
 use super::operands::Operand;
@@ -32,11 +35,19 @@ pub(super) struct Tile<'p, 'a> {
     bytes: u64,
 }
 
-pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32) -> Result<Vec<Edit>> {
+/// The layout of each operand's tile of each length. Any layout is correct, so the one that suits the first
+/// instantiation's elements serves the others too.
+pub(super) type Layouts = HashMap<(Span, u32), Layout>;
+
+pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32, layouts: &mut Layouts) -> Result<Vec<Edit>> {
     let (body, region, counter) = (plan.body, &plan.region, plan.counted.name);
     let mut names = body.names();
-    let tiles: Vec<Tile> =
-        plan.operands.staged.iter().map(|operand| Tile::new(subject, plan, operand, length, &mut names)).collect();
+    let tiles: Vec<Tile> = plan
+        .operands
+        .staged
+        .iter()
+        .map(|operand| Tile::new(subject, plan, operand, length, &mut names, layouts))
+        .collect();
     let held: Vec<String> = plan.operands.held.iter().map(|element| names.fresh(&[&element.array, "value"])).collect();
     let flag = plan.hoisted.tests_all_guards(region).then(|| names.fresh(&["active"]));
     let [size, start, end, slot] =
@@ -88,15 +99,23 @@ pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32) -> Result<Vec<E
 }
 
 impl<'p, 'a> Tile<'p, 'a> {
-    fn new(subject: &Subject, plan: &Plan, operand: &'p Operand<'a>, length: u32, names: &mut Names) -> Tile<'p, 'a> {
+    fn new(
+        subject: &Subject,
+        plan: &Plan,
+        operand: &'p Operand<'a>,
+        length: u32,
+        names: &mut Names,
+        layouts: &mut Layouts,
+    ) -> Tile<'p, 'a> {
         let (ty, key) = (&operand.element.place.ty, operand.key.map(|axis| axis as usize));
         let width = key.map_or(1, |key| plan.blocks.most[key]);
         let [rows, columns] = if operand.runs_along_loop { [width, length] } else { [length, width] };
         let store: Walk = &|_, [x, y]| (x < columns && y < rows).then_some([y, x]);
         let load: Walk =
             &|_, thread| key.map(|key| if operand.runs_along_loop { [thread[key], 0] } else { [0, thread[key]] });
+        let choose = || key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load]));
         let layout =
-            key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load])).unwrap_or_default();
+            *layouts.entry((operand.element.place.span, length)).or_insert_with(|| choose().unwrap_or_default());
         let (size, align) = (ty.size().unwrap_or(4), ty.align().unwrap_or(4));
         let gap = if (4..16).contains(&align) && size / align % 2 == 0 { align } else { 0 };
         let bytes = u64::from(plan.blocks.most[2] * rows * (columns + layout.padding))

@@ -55,13 +55,14 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let natural = blocks.most[0].clamp(SHORTEST_TILE, LONGEST_TILE);
     let mut lengths = vec![natural, longest, (natural / 2).max(SHORTEST_TILE), (natural / 4).max(SHORTEST_TILE)];
     lengths.dedup();
+    let mut layouts = emit::Layouts::new();
     subject.same_for_all_runs(|run| {
         let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
         let plan = Plan::new(subject, run, &body, &blocks, &mut assumptions)?;
         let assumes = [assumes.clone(), assumptions.into_sentences()].concat();
         let title = format!("Tile {} through shared memory", listed(&plan.operands.array_names(), "and"));
         let candidate = |&length: &u32| {
-            let edits = emit::edits(subject, &plan, length)?;
+            let edits = emit::edits(subject, &plan, length, &mut layouts)?;
             Ok(Candidate { title: title.clone(), assumes: assumes.clone(), gain: Gain::Global, edits })
         };
         successes(lengths.iter().map(candidate), "")
