@@ -73,7 +73,8 @@ impl Trial<'_> {
         let as_severe = |analysis: &Analysis| {
             analysis.findings().filter(|found| found.rule == rule && found.severity >= self.finding.severity).count()
         };
-        if is_still_there || !may_uncover && as_severe(after) >= as_severe(self.before) {
+        let has_fewer = count(after, rule) < count(self.before, rule) || as_severe(after) < as_severe(self.before);
+        if is_still_there || !may_uncover && !has_fewer {
             return Err(match is_still_there {
                 true => "the finding would remain".into(),
                 false => format!("the result would have its own `{}` finding", rule.name()),
