@@ -1,5 +1,6 @@
 //! How fixes treat files: their layout, launches elsewhere, other targets, and the examples in the manual.
 
+use crate::simulator::assert_compiles;
 use crate::support::Project;
 
 const ROW_SUMS: &str = "\
@@ -120,4 +121,34 @@ fn padding_keeps_matrix_rows_aligned_or_is_refused() {
         assert!(source != example && ran.stderr.contains("refused: pad-shared-array"), "{other}: {ran:?}");
         assert_eq!(project.read("a.cu"), source);
     }
+}
+
+/// The simulator has neither 16-bit floats nor assembly.
+#[test]
+fn halves_are_vectorised_and_matrix_rows_are_swizzled_whole() {
+    let source = r#"#include <cuda_fp16.h>
+#define LOAD_ROWS(to, from) asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(to) : "r"(from))
+__global__ void rows(const uint4* in, unsigned* out) {
+  __shared__ half tile[32][64];
+  int t = threadIdx.x;
+  for (int j = 0; j < 8; ++j) *(uint4*)&tile[4 * j + t / 8][t % 8 * 8] = in[32 * j + t];
+  __syncthreads();
+  unsigned from = __cvta_generic_to_shared(&tile[t][8]), pair;
+  LOAD_ROWS(pair, from);
+  out[t] = pair;
+}
+__global__ void clear(half* a) {
+  for (int j = 0; j < 8; ++j) a[8 * threadIdx.x + j] = __float2half(0.0f);
+}
+void run(uint4* in, unsigned* out) { rows<<<1, 32>>>(in, out); }
+"#;
+    let project = Project::new(&[("a.cu", source), ("b.cu", &source.replace("[t][8])", "[t][0]) + 16"))]);
+    for (id, part) in [("swizzle-shared-array", "column ^ (row % 8 * 8)"), ("vectorize-access", "alignas(uint4) half")]
+    {
+        let ran = project.run(&["fix", "a.cu", "--fix", id]);
+        assert!(project.read("a.cu").contains(part), "{ran:?}");
+    }
+    assert_compiles(&project, "a.cu");
+    let ran = project.run(&["fix", "b.cu", "--fix", "swizzle-shared-array"]);
+    assert!(ran.status == 1 && ran.stderr.contains("would miss the swizzle"), "{ran:?}");
 }

@@ -31,16 +31,16 @@ int main(int, char** argv) {
 fn a_naive_product_comes_out_coalesced_tiled_and_register_tiled() {
     let project = Project::new(&[HEADER, ("a.cu", PRODUCT)]);
     let ran = project.run(&["tune", "a.cu", "--kernel", "product"]);
-    let rungs: Vec<Vec<&str>> =
-        ran.stderr.lines().filter(|line| line.contains(" us ")).map(|line| line.split_whitespace().collect()).collect();
+    let gain = |words: &Vec<&str>| words.get(2)?.strip_suffix('x')?.parse::<f64>().ok();
+    let lines = ran.stderr.lines().map(|line| line.split_whitespace().collect());
+    let rungs: Vec<Vec<&str>> = lines.filter(|words| gain(words).is_some()).collect();
     let steps: Vec<&str> = rungs.iter().map(|words| words[3]).collect();
     assert_eq!(
         (ran.status, &steps[..]),
         (0, &["as", "swap-thread-axes:", "tile-loop:", "register-tile:"][..]),
         "{ran:?}"
     );
-    let times: Vec<f64> = rungs.iter().map(|words| words[0].parse().unwrap()).collect();
-    assert!(times.is_sorted_by(|slow, fast| slow > fast), "{ran:?}");
+    assert!(rungs.iter().map(gain).is_sorted_by(|slow, fast| slow < fast), "{ran:?}");
     assert_eq!(project.run(&["tune", "a.cu", "--kernel", "product"]).status, 1, "a second run changes nothing");
     project.write("original.cu", PRODUCT);
     assert_same_results(&project, ["original.cu", "a.cu"], &["64", "70", "1"], Some("global"));

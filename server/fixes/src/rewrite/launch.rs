@@ -202,10 +202,13 @@ impl LaunchText<'_> {
     pub fn set(&self, expr: &Expr, sides: &[String]) -> Edit {
         let is_number =
             sides.len() == 1 && self.launch.whole.contains(expr.span) && self.code.of(self.launch.whole).contains("<<");
-        self.code.replace(
-            self.code.range(expr.span),
-            if is_number { sides[0].clone() } else { format!("dim3({})", sides.join(", ")) },
-        )
+        let (code, range, sides) = (&self.code, self.code.range(expr.span), sides.join(", "));
+        // The IR has only the `grid` of `dim3(grid)`.
+        let is_wrapped = code.word_after(range.end) == ")"
+            && code
+                .before(range.start)
+                .is_some_and(|open| [code.word_before(open.start), code.word(open)] == ["dim3", "("]);
+        code.replace(range, if is_number || is_wrapped { sides } else { format!("dim3({sides})") })
     }
 
     /// A comment on a line of its own above the launch, where the launch starts a line.
