@@ -7,6 +7,7 @@ use warplens_engine::{Ladder, Tuning};
 
 use super::actions::{changed_lines, workspace_edit};
 use super::state::{Snapshot, State};
+use crate::cards::time::duration;
 
 pub const KIND: &str = "refactor.rewrite.warplens";
 /// `{uri, kernel}` applies the fastest chain of safe fixes, and gives `{message}` with its steps.
@@ -47,6 +48,7 @@ fn summary(ladder: &Ladder) -> String {
     let Some(original) = ladder.original.filter(|_| !ladder.steps.is_empty()) else {
         return format!("{name}: no chain of safe fixes is predicted to be faster.");
     };
-    let steps: Vec<_> = ladder.steps.iter().map(|(fix, time)| format!("{time:.1} us after {}", fix.id)).collect();
-    format!("{name}: predicted {original:.1} us as written, {}.", steps.join(", "))
+    let steps: Vec<_> =
+        ladder.steps.iter().map(|(fix, time)| format!("{} after {}", duration(*time), fix.id)).collect();
+    format!("{name}: predicted {} as written, {}.", duration(original), steps.join(", "))
 }
