@@ -153,12 +153,12 @@ impl Arena {
         remainder
     }
 
-    /// The value with each `x - by * (x / by)` of an opaque `x` as one node again, so that its bounds show.
-    pub(crate) fn with_remainders(&mut self, mut value: Sym) -> Sym {
+    /// The value with each `x - by * (x / by)` as one node again, so that its bounds show, where `x` varies with `of`.
+    pub fn with_remainders(&mut self, mut value: Sym, of: Deps) -> Sym {
         for (term, factor) in self.terms(value).1 {
             if let Node::Op(Op::Floor, dividend, by) = *self.node(term)
                 && let Some(divisor) = self.as_int(by).filter(|by| factor < 0 && factor % by == 0)
-                && self.has(dividend, Deps::OPAQUE)
+                && self.has(dividend, of)
             {
                 let (spelt, node) =
                     (self.add_scaled(dividend, term, -divisor), self.intern(Node::Op(Op::Mod, dividend, by)));

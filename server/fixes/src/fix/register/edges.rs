@@ -1,5 +1,7 @@
 //! The grid is rounded up to whole groups of merged blocks. This keeps the extra blocks away from global memory.
 
+use std::collections::BTreeMap;
+
 use warplens_base::Span;
 use warplens_ir::VarId;
 use warplens_warp::sym::{self, Arena, Deps, Sym, Var};
@@ -36,7 +38,13 @@ impl Edges {
             integers.map(|id| (id, probes.add_variable(first, id, &program.variable(id).ty))).collect();
         let observed = probes.run(run.kernel, &launch_shapes(run)[0], subject.gpu)?;
         let parameters = watched.into_iter().filter_map(|(id, probe)| Some((id, observed.value(probe)?))).collect();
-        let trace = observed.trace;
+        let mut trace = observed.trace;
+        let offsets: Vec<Sym> = trace.accesses().map(|(_, _, access)| access.offset).collect();
+        let bounds = |offset: Sym| {
+            let folded = trace.arena.with_remainders(offset, Deps::INDEX);
+            (offset, trace.arena.bounds(folded))
+        };
+        let bounds: BTreeMap<Sym, (i64, i64)> = offsets.into_iter().map(bounds).collect();
         // An extra block loads nothing, so its tiles may hold anything.
         let is_steered = |value: Sym| trace.arena.has(value, Deps::DATA | Deps::UNKNOWN);
         let shared = || trace.accesses().filter(|(_, _, access)| trace.buffer(access).space == Space::Shared);
@@ -49,7 +57,7 @@ impl Edges {
             "data or the block's index decides a loop's length, or a place in shared memory"
         );
         let is_inside = |access: &AccessEvent| {
-            let ((low, high), buffer) = (trace.arena.bounds(access.offset), trace.buffer(access));
+            let ((low, high), buffer) = (bounds[&access.offset], trace.buffer(access));
             buffer.space == Space::Shared
                 && low >= 0
                 && buffer.size.is_some_and(|size| high as u64 + access.size() <= size)

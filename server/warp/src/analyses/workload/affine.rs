@@ -37,7 +37,7 @@ pub(super) fn is_opaque(arena: &Arena, value: Sym) -> bool {
 
 impl Affine {
     pub fn of(eval: &mut Evaluator, value: Sym) -> Affine {
-        let value = eval.trace.arena.with_remainders(value);
+        let value = eval.trace.arena.with_remainders(value, Deps::OPAQUE);
         let (mut constant, terms) = eval.trace.arena.terms(value);
         let (mut shape, mut irregular, mut opaque) = (Terms::new(), Terms::new(), Terms::new());
         let mut slopes = SmallVec::<[Slope; 4]>::new();
