@@ -220,7 +220,8 @@ impl Builder<'_, '_> {
             let moves = self.eval.trace.arena.has(access.offset, Deps::counter(depth))
                 || self.eval.trace.loops[id as usize].steps_by_launch;
             // Copies under different conditions stay apart, even at one address.
-            stays_even &= !tested.any(Deps::counter(depth));
+            let is_tested = tested.any(Deps::counter(depth));
+            stays_even &= !is_tested;
             let is_free = match access.kind {
                 AccessKind::Load => compiled.frees_loads(buffer.space) || buffer.restrict && !compiled.has_barrier,
                 _ => !compiled.has_barrier && (moves || buffer.restrict),
@@ -234,6 +235,8 @@ impl Builder<'_, '_> {
                 let own = addresses.layout.strides.iter().find(|stride| stride.level == Level::Loop(depth as u8));
                 stays_even &= own.is_some_and(|stride| stride.spacing == Spacing::Even) && addresses.layout.table == 0;
                 strides.extend(own.map(|&stride| Stride { count: copies as i64, ..stride }));
+            }
+            if moves || is_tested && compiled.is_unrolled {
                 elements *= copies;
             }
             if moves && !compiled.is_unrolled {
