@@ -1,11 +1,12 @@
 //! What a fix is given, and what it gives back.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use warplens_base::{Anchor, Span};
 use warplens_gpu::Gpu;
-use warplens_ir::{Kernel, Program};
+use warplens_ir::{Axis, Builtin, Kernel, Program};
 use warplens_warp::{KernelFacts, Launch, LaunchShape};
 
 /// The error is the reason for refusing a fix, worded for the user.
@@ -150,6 +151,22 @@ impl<'a> Subject<'a> {
         Ok(first)
     }
 
+    /// The same under each block that a run may have, with every size unknown.
+    pub(crate) fn same_for_all_blocks<T: PartialEq>(
+        &self,
+        mut build: impl FnMut(Run<'a>, &LaunchShape) -> Result<T>,
+    ) -> Result<T> {
+        self.same_for_all_runs(|run| {
+            let mut each = crate::query::every_shape(run).into_iter().map(|shape| build(run, &shape));
+            let first = each.next().ok_or("the block is not known")??;
+            each.try_for_each(|other| {
+                ensure!(other? == first, "each size of block would need different code");
+                Ok(())
+            })?;
+            Ok(first)
+        })
+    }
+
     /// For a fix that holds only if every launch of the kernel is among the runs.
     pub(crate) fn require_launches(&self, assumes: &mut Vec<String>) -> Result<()> {
         let name = &self.first().kernel.name;
@@ -163,6 +180,29 @@ impl<'a> Subject<'a> {
         self.require_launches(assumes)?;
         assumes.extend(crate::query::unseen_callers(self, false));
         Ok(())
+    }
+
+    /// As [`Self::known_blocks`], for a fix that serves smaller blocks too. A row of threads whose length is computed at
+    /// run time counts as the longest that can be launched.
+    pub(crate) fn largest_blocks(&self, assumes: &mut Vec<String>) -> Result<Vec<[u32; 3]>> {
+        let row = [self.gpu.arch.max_threads_per_block, 1, 1];
+        let is_unlaunched_row = |run: &Run| {
+            let has_rows =
+                |own: &Builtin| matches!(own, Builtin::ThreadIdx(axis) | Builtin::BlockDim(axis) if *axis != Axis::X);
+            run.launch.is_none() && run.facts.block.is_guess() && !run.facts.builtins.iter().any(has_rows)
+        };
+        if self.runs.iter().all(is_unlaunched_row) {
+            assumes.push("every launch has a block of one dimension".into());
+            return Ok(vec![row]);
+        }
+        let largest = |run: &Run| match &run.shape.block {
+            Some([_, y, z]) if run.facts.block.is_guess() && [y.known(), z.known()] == [Some(1); 2] => Some(row),
+            _ => run.shape.known_block().map(|_| run.facts.block.dims),
+        };
+        let blocks: Option<BTreeSet<_>> = self.runs.iter().map(largest).collect();
+        let Some(blocks) = blocks else { return self.known_blocks(assumes) };
+        self.require_blocks(assumes)?;
+        Ok(blocks.into_iter().collect())
     }
 
     /// Each block shape once, for a fix whose code is right for those shapes only.

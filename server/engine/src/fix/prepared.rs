@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use warplens_fixes::FixId;
+use warplens_interpreter::Latitude;
 
 use super::{Asked, Built, trial_run};
 use crate::db::Engine;
@@ -28,7 +29,11 @@ impl Engine {
             alike
         });
         let at = was.iter().position(|own| own.site.key() == finding.site.key()).filter(|_| was.len() == is.len());
-        let holds = || trial_run::require_same_results(before, &after, worst, Default::default()).is_ok();
+        let at = at.or_else(|| is.iter().position(|own| own.site.text() == finding.site.text()));
+        // Before an index is reordered, its values may be dealt out anew.
+        let deals = asked.ids.contains(&FixId::ReorderFlatIndex);
+        let latitude = Latitude { crosses_blocks: deals, reorders_sums: deals, reads_more: false };
+        let holds = || trial_run::require_same_results(before, &after, worst, latitude).is_ok();
         let built = at.filter(|_| holds()).map(|at| self.build_fixes(editor, is[at], asked));
         set(old.clone());
         let rebased = |fixes: Vec<Fix>| fixes.into_iter().map(|fix| joined(edit, fix)).collect();

@@ -176,7 +176,8 @@ impl Search<'_> {
             let Some(source) = self.engine.files.unsaved_at(path).or_else(read) else { continue };
             let (text, site) = (&*source.text, |at: usize| Site::new(source.clone(), at..at));
             if census::is_cpp(path) && !self.analyses[0].inputs.contains(path) {
-                let sees_it = sees_it || mentions::includes_macro(text);
+                // A header may be named by a macro, but no file includes a program.
+                let sees_it = sees_it || mentions::includes_macro(text) && !self.is_program();
                 let mut uses = mentions::uses(text, name).into_iter();
                 let stray = uses.find(|(_, used)| *used == Use::Launch || sees_it && *used == Use::Other);
                 strays.extend(stray.map(|(range, _)| site(range.start)));
@@ -192,6 +193,13 @@ impl Search<'_> {
         (strays, loaders)
     }
 
+    /// Whether the kernel's file is no header, and has `main`.
+    fn is_program(&self) -> bool {
+        let text = &self.home.text;
+        !is_header(&self.home.path)
+            && mentions::uses(text, "main").iter().any(|(at, _)| text[at.end..].trim_start().starts_with('('))
+    }
+
     /// What must be assumed of the code that no census can reach.
     fn beyond(&self, census: &Census, is_static: bool) -> Option<String> {
         let (name, home) = (self.name, self.home);
@@ -202,10 +210,7 @@ impl Search<'_> {
         if self.analysed().any(is_extern_c) {
             return Some(format!("nothing loads the `extern \"C\"` kernel `{name}` by its name"));
         }
-        let has_main = || {
-            mentions::uses(&home.text, "main").iter().any(|(at, _)| home.text[at.end..].trim_start().starts_with('('))
-        };
-        let is_closed = !is_header(&home.path) && (is_static || has_main());
+        let is_closed = is_static && !is_header(&home.path) || self.is_program();
         let is_bounded = census.is_whole && census::project_around(&home.path).is_some();
         (!is_bounded && !is_closed).then(|| {
             let root = paths::display(self.engine.config(&home.path).root());

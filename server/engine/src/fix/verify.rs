@@ -7,7 +7,7 @@ use std::sync::Arc;
 use warplens_base::{Rule, Severity};
 use warplens_fixes::{FixId, Gain};
 use warplens_gpu::Resources;
-use warplens_warp::Size;
+use warplens_warp::{Size, Space};
 
 use super::builds::Builds;
 use super::trial_run;
@@ -68,7 +68,7 @@ impl Trial<'_> {
                 .any(|found| found.rule == rule && found.site.is_in(site.path()) && found.site.range.start == at)
         });
         // A finding stands for all the lines with its cause, so a local repair may bring the next of them out.
-        let may_uncover = gain != Gain::Global;
+        let may_uncover = gain != Gain::Global || rule == Rule::BankConflict && self.clears_banks(fix, after);
         // A warning is repaired if only a hint is left, as on the path that serves the last, partial vector.
         let as_severe = |analysis: &Analysis| {
             analysis.findings().filter(|found| found.rule == rule && found.severity >= self.finding.severity).count()
@@ -81,6 +81,24 @@ impl Trial<'_> {
             });
         }
         Ok(())
+    }
+
+    /// Whether no access in the text that replaced the finding's has a bank conflict.
+    fn clears_banks(&self, fix: &Fix, after: &Analysis) -> bool {
+        let site = &self.finding.site;
+        let mut edits = fix.edits.iter().filter(|edit| edit.site.is_in(site.path()));
+        let Some(edit) = edits.clone().find(|edit| edit.site.range.contains(&site.range.start)) else { return false };
+        let earlier = edits.by_ref().filter(|own| own.site.range.start < edit.site.range.start);
+        let start = earlier.fold(edit.site.range.start, |at, own| at + own.text.len() - own.site.range.len());
+        let is_new = |run: &Run, span| {
+            let own = run.locate(span).filter(|own| own.is_in(site.path()));
+            own.is_some_and(|own| (start..start + edit.text.len()).contains(&own.range.start))
+        };
+        after.runs.iter().all(|run| {
+            let shared = run.facts().accesses.iter().filter(|access| access.space == Space::Shared);
+            let mut new = shared.filter(|access| is_new(run, access.span));
+            new.all(|access| access.cost.as_ref().is_ok_and(|cost| cost.per_request <= cost.ideal))
+        })
     }
 
     fn require_no_new_warning(&self, after: &Analysis) -> Result<(), String> {
@@ -120,7 +138,10 @@ pub(super) fn require_no_harm(
     let losses = slowdowns
         .filter_map(|(run, factor)| Some((run, factor.filter(|&factor| gain != Gain::Defect && factor > MOST_LOSS)?)));
     let Some((run, factor)) = losses.max_by(|a, b| a.1.total_cmp(&b.1)) else { return Ok(None) };
-    if id == FixId::TileLoop && factor <= MOST_LOSS_OF_TILING {
+    // Registers do nothing for tiles of rows, which no two threads share.
+    let is_fewer = |rule| count(after, rule) < count(before, rule);
+    let holds_rows = is_fewer(Rule::UncoalescedAccess) && !is_fewer(Rule::TilingOpportunity);
+    if id == FixId::TileLoop && !holds_rows && factor <= MOST_LOSS_OF_TILING {
         return Ok(Some(format!(
             "`{}` follows, without which it is predicted to be a little slower",
             FixId::RegisterTile

@@ -24,7 +24,7 @@ mod widen;
 
 use warplens_ir::{ExprKind, Intrinsic};
 
-use crate::query::{tree, with_aliases};
+use crate::query::{Uncompiled, tree, with_aliases};
 use crate::{Candidate, FixId, Result, Run, Subject};
 pub use prepare::preparation;
 
@@ -37,19 +37,36 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
             | FixId::ParallelizeLoop
             | FixId::TileLoop
             | FixId::TransposeThroughTile
-            | FixId::InterleaveElements
             | FixId::RegisterTile
             | FixId::ReorderFlatIndex
             | FixId::StageRecords
             | FixId::VectorizeAccess
     );
-    ensure!(
-        !moves_work || !subject.runs.iter().any(has_special_operations),
-        "the kernel has assembly, matrix, texture or asynchronous operations, which cannot be rewritten"
-    );
+    if moves_work {
+        require_plain_operations(subject)?;
+    }
     if let Some(syntax) = subject.view.syntax() {
         return portable::candidates(id, subject, syntax);
     }
+    let keeps_arms =
+        moves_work && id != FixId::RegisterTile || matches!(id, FixId::InterleaveElements | FixId::SwizzleSharedArray);
+    let needs_all_arms =
+        matches!(id, FixId::RegisterTile | FixId::AddBarrier | FixId::AddAsyncWait | FixId::AddBoundsGuard);
+    if !keeps_arms && !needs_all_arms {
+        return build(id, subject);
+    }
+    let uncompiled: Result<Vec<_>> = subject.runs.iter().map(|run| Uncompiled::of(run.kernel, subject.view)).collect();
+    let uncompiled = uncompiled?;
+    uncompiled.iter().filter(|_| needs_all_arms).try_for_each(Uncompiled::require_none)?;
+    let admit = |mut candidate: Candidate| {
+        let premises: Result<Vec<_>> = uncompiled.iter().map(|own| own.admit(&candidate.edits)).collect();
+        candidate.assumes.extend(premises?.into_iter().flatten().next());
+        Ok(candidate)
+    };
+    successes(build(id, subject)?.into_iter().map(admit), "")
+}
+
+fn build(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
     match id {
         // These keep the order of each thread's global accesses, so aliasing does not matter to them.
         FixId::AddBarrier => barrier::candidates(subject),
@@ -73,6 +90,14 @@ pub fn candidates(id: FixId, subject: &Subject) -> Result<Vec<Candidate>> {
         FixId::TileLoop => knowing_aliases(subject, tile::candidates),
         FixId::TransposeThroughTile => Ok(vec![knowing_aliases(subject, transpose::candidate)?]),
     }
+}
+
+fn require_plain_operations(subject: &Subject) -> Result<()> {
+    ensure!(
+        !subject.runs.iter().any(has_special_operations),
+        "the kernel has assembly, matrix, texture or asynchronous operations, which cannot be rewritten"
+    );
+    Ok(())
 }
 
 /// Whether some of its accesses or thread indices are not spelt out as C++.

@@ -4,7 +4,8 @@ use warplens_ir::visit::Node;
 use warplens_ir::{Axis, Builtin, Stmt, StmtKind};
 use warplens_warp::sym::{Deps, Sym, Var};
 
-use crate::query::{Body, Probes, StridedLoop, general_shapes, tree};
+use super::{reorder, stride, tile};
+use crate::query::{Body, Probes, StridedLoop, Uncompiled, general_shapes, tree};
 use crate::rewrite::{Copier, bare, needs_braces, type_name};
 use crate::source::Binding;
 use crate::{Edit, FixId, Result, Run, Subject};
@@ -12,21 +13,35 @@ use crate::{Edit, FixId, Result, Run, Subject};
 /// What to change before a refused fix is tried again.
 pub fn preparation(id: FixId, subject: &Subject) -> Option<Edit> {
     let adds_barriers = matches!(id, FixId::TileLoop | FixId::StageRecords | FixId::InterleaveElements);
-    if subject.view.syntax().is_some()
-        || !adds_barriers && !matches!(id, FixId::ParallelizeLoop | FixId::SwapThreadAxes)
-    {
+    let needs_heads = matches!(id, FixId::ParallelizeLoop | FixId::SwapThreadAxes | FixId::ReorderFlatIndex);
+    if subject.view.syntax().is_some() || !adds_barriers && !needs_heads {
         return None;
     }
     let edit = subject.same_for_all_runs(|run| {
         let body = Body::new(run.kernel, subject.view)?;
-        let loops: Vec<&Stmt> = body.path_to(subject.site()).into_iter().filter(|stmt| tree::is_loop(stmt)).collect();
+        let path = body.path_to(subject.site());
+        let loops: Vec<&Stmt> = path.iter().copied().filter(|stmt| tree::is_loop(stmt)).collect();
+        if let Some(stmt) = path.last().filter(|_| id == FixId::ReorderFlatIndex) {
+            let is_split = || body.declarations().any(|(id, _)| reorder::is_split(&body, id));
+            let dealt = || is_split().then(|| stride::preparation(subject).ok())?;
+            return Ok(reorder::quotients::spell_out(&body, stmt)
+                .or_else(dealt)
+                .and_then(|own| body.code.joined(&own)));
+        }
         let expanded = loops.iter().find_map(|stmt| spell_out(&body, stmt));
         match loops.first().filter(|_| adds_barriers && expanded.is_none()) {
-            Some(stmt) => keep_together(subject, run, &body, stmt),
+            Some(stmt) => {
+                let sunk = || tile::sink_guards(&body, &loops[..loops.len() - 1]).filter(|_| id == FixId::TileLoop);
+                Ok(keep_together(subject, run, &body, stmt)?.or_else(sunk))
+            }
             None => Ok(expanded),
         }
     });
-    edit.ok().flatten()
+    let keeps_arms = |edit: &Edit| {
+        let mut uncompiled = subject.runs.iter().map(|run| Uncompiled::of(run.kernel, subject.view));
+        uncompiled.all(|own| own.is_ok_and(|own| own.admit(std::slice::from_ref(edit)).is_ok()))
+    };
+    edit.ok().flatten().filter(keeps_arms)
 }
 
 /// Replaces a macro that is a loop's head, such as `KERNEL_LOOP(i, n)`, with the `for` that it stands for.

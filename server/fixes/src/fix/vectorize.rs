@@ -41,8 +41,8 @@ fn vector_of(word: &Type, bytes: u64) -> Option<String> {
 fn rewrite(subject: &Subject, run: Run, takes_guards: bool) -> Result<Candidate> {
     let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
     let hidden = takes_guards.then(|| with_hidden_guards(run.kernel));
-    let mut trace =
-        Probes::default().run(hidden.as_ref().unwrap_or(run.kernel), &general_shapes(run)[0], subject.gpu)?.trace;
+    let (kernel, around) = (hidden.as_ref().unwrap_or(run.kernel), Vec::from_iter(body.innermost_loop(subject.span)));
+    let mut trace = Probes::default().run_keeping(&around, kernel, &general_shapes(run)[0], subject.gpu)?.trace;
     let (code, record) = (&body.code, Record::find(&body, &mut trace, subject.span, takes_guards)?);
     let fitting = [16, 8].into_iter().filter(|&bytes| record.bytes().is_multiple_of(bytes));
     let (bytes, vector) = fitting

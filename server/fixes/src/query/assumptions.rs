@@ -8,6 +8,7 @@ use warplens_warp::Space;
 use warplens_warp::dependence::{Dependence, prove_independent};
 use warplens_warp::trace::{AccessEvent, Trace};
 
+use super::stores::{has_own_column, lone_stores};
 use super::tree;
 use crate::Result;
 use crate::source::listed;
@@ -92,7 +93,8 @@ pub fn require_independent_iterations(
     except: &[Span],
     assumptions: &mut Assumptions,
 ) -> Result<()> {
-    let premises = prove_independent(trace, id, except).map_err(|dependence| match dependence {
+    let except = [except, &lone_stores(trace, id, assumptions, has_own_column)].concat();
+    let premises = prove_independent(trace, id, &except).map_err(|dependence| match dependence {
         Dependence::Control => "the loop can end early, so each round depends on those before it".to_owned(),
         Dependence::Memory { written, other } => {
             let [name, other] = [written, other].map(|buffer| &trace.buffers[buffer as usize].name);

@@ -48,7 +48,7 @@ impl<'a> Body<'a> {
         Ok(body)
     }
 
-    /// Refuses a kernel whose IR does not show all of its text.
+    /// Refuses a kernel that is not all understood. For code that is not compiled, see [`super::Uncompiled`].
     pub fn read(kernel: &'a Kernel, view: &'a dyn View) -> Result<Body<'a>> {
         let program = &kernel.program;
         let root = tree::root(program);
@@ -60,7 +60,6 @@ impl<'a> Body<'a> {
         ensure!(code.macro_around(&code.range(root.span)).is_none(), "the kernel comes from a macro");
         let (declarations, changes, captured) = (BTreeMap::new(), Vec::new(), indirect::captured(program));
         let mut body = Body { kernel, program, root, code, declarations, changes, captured };
-        body.require_all_compiled()?;
         body.index();
         Ok(body)
     }
@@ -79,25 +78,6 @@ impl<'a> Body<'a> {
             }
             _ => Ok(()),
         }
-    }
-
-    /// Refuses `#if` and compile-time branches: the arm that is not compiled could be neither checked nor rewritten.
-    fn require_all_compiled(&self) -> Result<()> {
-        let (code, whole) = (&self.code, self.range());
-        ensure!(
-            code.directives_in(whole.clone()).all(|keyword| keyword == "pragma"),
-            "the kernel holds preprocessor directives, so other builds compile other code"
-        );
-        let statements = self.program.functions.iter().flat_map(|function| tree::all_statements(&function.body));
-        let branches: Vec<usize> = statements
-            .filter(|stmt| matches!(stmt.kind, StmtKind::If { .. }))
-            .map(|stmt| code.range(stmt.span).start)
-            .collect();
-        ensure!(
-            code.uses("if", whole).all(|token| branches.contains(&token.start)),
-            "the kernel has a compile-time branch, whose other arm cannot be checked"
-        );
-        Ok(())
     }
 
     fn index(&mut self) {
@@ -146,6 +126,10 @@ impl<'a> Body<'a> {
 
     pub fn path_to(&self, span: Span) -> Vec<&'a Stmt> {
         tree::path_to(self.root, span)
+    }
+
+    pub fn innermost_loop(&self, span: Span) -> Option<&'a Stmt> {
+        self.path_to(span).into_iter().rfind(|stmt| tree::is_loop(stmt))
     }
 
     pub fn effects(&self, node: Node) -> Effects {
@@ -217,6 +201,24 @@ impl<'a> Body<'a> {
     /// The variable is never assigned after its declaration.
     pub fn is_stable(&self, id: VarId) -> bool {
         self.changes_of(id).next().is_none()
+    }
+
+    /// What a variable holds at `site`, if it is set once: where it is declared, or by a statement on the way there.
+    pub fn formula(&self, id: VarId, site: Span) -> Option<&'a Expr> {
+        let changes: Vec<&Expr> = self.changes_of(id).collect();
+        match (self.declaration(id)?.value, &changes[..]) {
+            (value, []) => value,
+            (None, [only @ Expr { kind: ExprKind::Assign(place, value), .. }]) => {
+                let [.., holder, stmt] = self.path_to(only.span)[..] else { return None };
+                let is_passed = matches!(&stmt.kind, StmtKind::Expr(whole) if std::ptr::eq(whole, *only))
+                    && tree::is_block(holder)
+                    && holder.span.contains(site)
+                    && stmt.span.end <= site.start;
+                let is_own = tree::whole_variable(place) == Some(id) && value.span.start >= place.span.end;
+                (is_passed && is_own).then_some(&**value)
+            }
+            _ => None,
+        }
     }
 
     /// The variable's address is taken, so it may change anywhere.

@@ -17,17 +17,19 @@ pub struct Accumulator {
     pub op: BinaryOp,
 }
 
-/// Refuses a loop that carries anything else, or that looks at a partial result.
+/// Refuses a loop that carries anything else, or that looks at a partial result. The caller checks those in `except`.
 pub fn accumulators(
     body: &Body,
     counted: &CountedLoop,
     record: &LoopTrace,
+    except: &[VarId],
     assumptions: &mut Assumptions,
 ) -> Result<Vec<Accumulator>> {
     let mut found = Vec::new();
     // The run also sees what changes behind a pointer to `const`, such as a `mutable` member.
     let mut changed: BTreeSet<VarId> = body.effects(Node::Stmt(&counted.repeat.body)).changes().collect();
     changed.extend(record.carried.iter().map(|carried| carried.variable).filter(|&id| id != counted.counter));
+    changed.retain(|id| !except.contains(id));
     for variable in changed.into_iter().filter(|&id| body.is_stable(id) || !body.is_privatizable(id, counted.stmt)) {
         let (name, ty) = (body.name(variable), &body.program.variable(variable).ty);
         let op = match record

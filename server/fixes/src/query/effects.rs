@@ -108,7 +108,10 @@ impl Effects {
                 self.builtins.insert(*builtin);
                 self.builtins_in_calls.extend(in_call.then_some(builtin));
             }
-            ExprKind::Intrinsic(Intrinsic::Math(_) | Intrinsic::LaneMask, _) => {}
+            ExprKind::Intrinsic(
+                Intrinsic::Math(_) | Intrinsic::LaneMask | Intrinsic::ConvertAddress | Intrinsic::SharedAddress,
+                _,
+            ) => {}
             ExprKind::Intrinsic(
                 Intrinsic::Atomic(..) | Intrinsic::Fence(_) | Intrinsic::Inert | Intrinsic::Assume | Intrinsic::Abort,
                 _,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use warplens_base::Span;
 use warplens_gpu::Gpu;
 use warplens_ir::{
-    Expr, ExprKind, Intrinsic, Kernel, MathOp, Place, PlaceKind, Stmt, StmtKind, Storage, Type, VarId, Variable,
+    BinaryOp, Expr, ExprKind, Intrinsic, Kernel, MathOp, Place, PlaceKind, Stmt, StmtKind, Storage, Type, VarId,
+    Variable,
 };
 use warplens_warp::sym::{Arena, Deps, Sym};
 use warplens_warp::trace::{Context, Event, EventKind, LoopTrace, Trace};
-use warplens_warp::{Argument, LaunchShape, Size};
+use warplens_warp::{AccessKind, Argument, LaunchShape, Size, Space};
 
 use super::Mutator;
 use crate::{Result, Run};
@@ -46,8 +47,11 @@ fn with_block(run: Run, block: [i64; 3]) -> LaunchShape {
 }
 
 fn trial_blocks(run: Run) -> [[i64; 3]; 2] {
+    let is_row = |block: &[Size; 3]| block[1..].iter().all(|side| side.known() == Some(1));
     match run.facts.block.dims {
-        [_, 1, 1] => TRIAL_WIDTHS.map(|width| [width, 1, 1]),
+        [_, y, z] if [y, z] == [1, 1] || run.shape.block.as_ref().is_some_and(is_row) => {
+            TRIAL_WIDTHS.map(|width| [width, 1, 1])
+        }
         [_, _, depth] => [[24, 6], [40, 10]].map(|[x, y]| [x, y, i64::from(depth).min(2)]),
     }
 }
@@ -61,6 +65,12 @@ pub fn trial_shapes(run: Run) -> Vec<LaunchShape> {
 /// As [`launch_shapes`], with the grid and the integer arguments unknown, so that a proof holds at every size.
 pub fn general_shapes(run: Run) -> Vec<LaunchShape> {
     launch_shapes(run).into_iter().map(general).collect()
+}
+
+/// As [`general_shapes`]. Where the block is not known, also the widest, in which no test of an index always holds.
+pub fn every_shape(run: Run) -> Vec<LaunchShape> {
+    let widest = run.facts.block.is_guess().then(|| general(with_block(run, [1024, 1, 1])));
+    general_shapes(run).into_iter().chain(widest).collect()
 }
 
 fn general(shape: LaunchShape) -> LaunchShape {
@@ -91,6 +101,24 @@ impl Probes {
     pub fn add_variable(&mut self, before: &Stmt, id: VarId, ty: &Type) -> Probe {
         let place = Place { kind: PlaceKind::Var(id), ty: ty.clone(), span: before.span };
         self.add(before, &Expr::new(ExprKind::Load(Box::new(place)), ty.clone(), before.span))
+    }
+
+    /// As [`Self::run`], with a record of each of these loops, even if it is so short that a run would unroll it.
+    pub fn run_keeping(&self, loops: &[&Stmt], kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu) -> Result<Observed> {
+        let observed = self.run(kernel, shape, gpu)?;
+        let heads =
+            loops.iter().filter_map(|stmt| if let StmtKind::Loop(own) = &stmt.kind { Some(own.head) } else { None });
+        let unrolled = HideBounds(
+            heads
+                .filter(|&head| observed.trace.loops.iter().all(|own| own.head != head || own.events.is_empty()))
+                .collect(),
+        );
+        if unrolled.0.is_empty() {
+            return Ok(observed);
+        }
+        let mut kernel = kernel.clone();
+        unrolled.apply(&mut kernel.program);
+        self.run(&kernel, shape, gpu).or(Ok(observed))
     }
 
     /// Refuses where the run may lack accesses or conditions.
@@ -141,6 +169,21 @@ impl Mutator for HideWrapping {
                 Intrinsic::Math(MathOp::Light(format!("{:?}", expr.ty).into())),
                 vec![expr.clone()],
             );
+        }
+    }
+}
+
+/// Makes the bounds of the loops with these heads unknown.
+struct HideBounds(Vec<Span>);
+
+impl Mutator for HideBounds {
+    fn stmt(&self, stmt: &mut Stmt) {
+        if let StmtKind::Loop(repeat) = &mut stmt.kind
+            && let Some(Expr { kind: ExprKind::Binary(BinaryOp::Less, _, bound), .. }) = &mut repeat.condition
+            && self.0.contains(&repeat.head)
+        {
+            let unknown = MathOp::Light("a loop's bound".into());
+            bound.kind = ExprKind::Intrinsic(Intrinsic::Math(unknown), vec![Expr::clone(bound)]);
         }
     }
 }
@@ -241,12 +284,18 @@ impl Observed {
 
     /// Refuses a kernel whose threads work together, or may.
     pub fn require_no_cooperation(&self, events: std::ops::Range<usize>, what: &str) -> Result<()> {
+        // A volatile store is a signal only if something may wait for it: a load, or whatever a fence speaks to.
+        let mut volatile = self.trace.accesses().map(|own| own.2).filter(|own| own.volatile);
+        let listens = self.trace.prints
+            || volatile.any(|own| own.kind != AccessKind::Store || self.trace.buffer(own).space != Space::Global);
         for event in &self.trace.events[events] {
             match &event.kind {
                 EventKind::Barrier(_) => return Err(format!("{what} has a barrier")),
                 EventKind::Exchange => return Err(format!("{what} already exchanges values between lanes")),
                 EventKind::Opaque { .. } => return Err(format!("{what} has an operation whose effects are not known")),
-                EventKind::Access(access) if access.volatile => return Err(format!("{what} uses volatile memory")),
+                EventKind::Access(access) if access.volatile && listens => {
+                    return Err(format!("{what} uses volatile memory"));
+                }
                 _ => {}
             }
         }

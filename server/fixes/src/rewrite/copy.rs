@@ -120,25 +120,22 @@ impl<'b, 'a> Copier<'b, 'a> {
     /// Makes a variable available to the copy: as it is if it is in scope and has the right value, or else recomputed.
     fn bring(&mut self, id: VarId, site: Span) -> Result<()> {
         let (body, code, variable) = (self.body, &self.body.code, self.body.program.variable(id));
-        let (name, declaration) = (body.name(id), body.declaration(id));
+        let (name, value) = (body.name(id), body.formula(id, site));
         let place = warplens_ir::Place { kind: warplens_ir::PlaceKind::Var(id), ty: variable.ty.clone(), span: site };
         let sources = body.sources(Node::Place(&place), site);
         ensure!(!sources.untraced, "`{name}` is set in a way that cannot be followed");
         let differs = self.builtins.keys().any(|builtin| sources.builtins.contains(builtin))
             || self.replaced.iter().any(|id| sources.variables.contains(id));
         if !differs && body.is_visible(id, self.at) {
-            ensure!(
-                !body.changes_of(id).any(|change| self.frozen.contains(&code.range(change.span).start)),
-                "`{name}` changes along the way"
-            );
-            return Ok(());
+            let is_kept = !body.changes_of(id).any(|change| self.frozen.contains(&code.range(change.span).start));
+            ensure!(is_kept || value.is_some(), "`{name}` changes along the way");
+            if is_kept {
+                return Ok(());
+            }
         }
-        let value = declaration.and_then(|declaration| declaration.value);
         let is_scalar =
             variable.storage == Storage::Local && !variable.ty.is_aggregate() && variable.ty != Type::Opaque;
-        let Some(value) =
-            value.filter(|value| is_scalar && body.is_stable(id) && body.effects(Node::Expr(value)).is_pure())
-        else {
+        let Some(value) = value.filter(|value| is_scalar && body.effects(Node::Expr(value)).is_pure()) else {
             return Err(format!(
                 "`{name}` would have to be computed again, and is not one formula in the thread's indices"
             ));
@@ -162,7 +159,7 @@ impl<'b, 'a> Copier<'b, 'a> {
         }
         let namesakes = body.program.variables.iter().filter(|other| *other.name == *name && code.holds(other.span));
         let copied = match self.prefix {
-            None if namesakes.count() == 1 && !code.view.declares(name) => name.to_owned(),
+            None if namesakes.count() == 1 && body.is_stable(id) && !code.view.declares(name) => name.to_owned(),
             prefix => self.names.fresh(&Vec::from_iter(prefix.into_iter().chain([name]))),
         };
         let constant = if is_pointer || has_word(ty, &["const", "constexpr"]) { "" } else { "const " };

@@ -63,7 +63,11 @@ impl<'a> Code<'a> {
     }
 
     pub fn holds(&self, span: Span) -> bool {
-        span.anchor == self.anchor
+        self.has_item(span.anchor)
+    }
+
+    pub fn has_item(&self, anchor: Anchor) -> bool {
+        anchor == self.anchor
     }
 
     /// A span of another item gives an empty range.
@@ -85,7 +89,11 @@ impl<'a> Code<'a> {
     }
 
     pub fn line_number(&self, span: Span) -> usize {
-        let before = &self.text[..self.range(span).start];
+        self.line_at(self.range(span).start)
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        let before = &self.text[..offset];
         1 + before.matches('\n').count().max(before.matches('\r').count())
     }
 
@@ -228,6 +236,14 @@ impl<'a> Code<'a> {
             None if next_line.is_some() => self.replace(self.text[..range.start].trim_end().len()..range.end, ""),
             None => self.replace(range.start..self.text.len() - rest.len(), ""),
         }
+    }
+
+    /// One edit that does the work of several.
+    pub fn joined(&self, edits: &[Edit]) -> Option<Edit> {
+        let start = edits.iter().map(|edit| edit.range.start).min()?;
+        // It takes in a token more, so that an insertion at the end lies inside it.
+        let end = self.after(edits.iter().map(|edit| edit.range.end).max()?)?.end;
+        Some(self.replace(start..end, self.edited(start..end, edits)))
     }
 
     /// The text of a range after the edits that lie in it.

@@ -23,7 +23,7 @@ pub(super) fn next_loop<'a>(
         format!("line {line} may use the elements of `{name}` that its own thread handled, with no barrier between")
     };
     let loop_at = |site, name: &str| {
-        let around = body.path_to(site).into_iter().rfind(|stmt| tree::is_loop(stmt));
+        let around = body.innermost_loop(site);
         let is_apart = |stmt: &&Stmt| !loops.iter().any(|own| stmt.span.contains(own.counted.stmt.span));
         around.filter(is_apart).map(Some).ok_or_else(|| relies(site, name))
     };

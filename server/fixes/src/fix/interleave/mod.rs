@@ -2,21 +2,23 @@
 //!
 //! Where each thread runs `length` rounds, round `j` of thread `t` is slot `t * length + j`. Thread `t` now takes the
 //! slots `t`, `t + blockDim.x` and so on, and runs each as its owner would have. Loops that pass values to each other
-//! with no barrier between are dealt out alike, so each value stays in one thread.
+//! with no barrier between are dealt out alike, so each value stays in one thread. Where that cannot be
+//! done, [`warp`] deals them out within each warp.
 
 mod emit;
 mod handover;
+mod warp;
 
 use std::collections::BTreeSet;
 
 use warplens_ir::visit::Node;
 use warplens_ir::{Axis, PlaceKind, Stmt, Type, VarId};
+use warplens_warp::LaunchShape;
 use warplens_warp::sym::{Deps, Sym, Var};
 
 use super::successes;
 use crate::query::{
-    Assumptions, Body, CountedLoop, Observed, Probes, general_shapes, require_independent_iterations,
-    require_order_free, tree,
+    Assumptions, Body, CountedLoop, Observed, Probes, require_independent_iterations, require_order_free, tree,
 };
 use crate::rewrite::{Region, Step};
 use crate::{Candidate, Gain, Result, Run, Subject};
@@ -33,21 +35,24 @@ struct Dealt<'a> {
 
 pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let attempt = |takes_all| {
-        let mut candidate = subject.same_for_all_runs(|run| rewrite(subject, run, takes_all))?;
-        ensure!(subject.runs.iter().all(|run| !run.facts.block.is_guess()), "the launch's block is not known");
-        subject.known_blocks(&mut candidate.assumes)?;
+        super::require_plain_operations(subject)?;
+        let mut candidate = subject.same_for_all_blocks(|run, shape| rewrite(subject, run, shape, takes_all))?;
+        subject.largest_blocks(&mut candidate.assumes)?;
         Ok(candidate)
     };
-    let mut found = successes([true, false].map(attempt), "")?;
+    let mut found = successes([true, false].map(attempt), "").or_else(|why| match warp::candidate(subject) {
+        Ok(candidate) => Ok(vec![candidate]),
+        Err(own) => Err(if super::require_plain_operations(subject).is_ok() { why } else { own }),
+    })?;
     found.dedup();
     Ok(found)
 }
 
 /// With `takes_all`, every other loop over runs of the same length is dealt out too.
-fn rewrite(subject: &Subject, run: Run, takes_all: bool) -> Result<Candidate> {
+fn rewrite(subject: &Subject, run: Run, shape: &LaunchShape, takes_all: bool) -> Result<Candidate> {
     let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
-    let mut observed = Probes::default().run(run.kernel, &general_shapes(run)[0], subject.gpu)?;
-    let stmt = body.path_to(subject.site()).into_iter().rfind(|stmt| tree::is_loop(stmt));
+    let mut observed = Probes::default().run(run.kernel, shape, subject.gpu)?;
+    let stmt = body.innermost_loop(subject.site());
     let first = Dealt::new(&body, &mut observed, stmt.ok_or("the access is not in a loop")?, &mut assumptions)?;
     ensure!(first.walks_runs(&mut observed), "the threads' runs of elements do not follow one another");
     let mut loops = vec![first];

@@ -7,7 +7,7 @@ use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarI
 use warplens_warp::trace::Trace;
 use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
 
-use super::Array;
+use super::{Array, leading_dimension};
 use crate::query::Mutator;
 
 /// The widest load that the compiler makes of neighbouring elements.
@@ -63,7 +63,7 @@ fn widened(gpu: &Gpu, access: &Access, cost: &Cost) -> f64 {
 
 pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel {
     let mut kernel = array.run.kernel.clone();
-    let pad = Pad { id: array.id, pitch, padding };
+    let pad = Pad { id: array.id, row: array.row_length(), pitch, padding };
     let variable = &mut kernel.program.variables[array.id.0 as usize];
     variable.ty = pad.ty(&variable.ty);
     pad.apply(&mut kernel.program);
@@ -72,6 +72,7 @@ pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel 
 
 struct Pad {
     id: VarId,
+    row: Option<u64>,
     pitch: Option<u64>,
     padding: u64,
 }
@@ -92,6 +93,14 @@ impl Pad {
 }
 
 impl Mutator for Pad {
+    fn expr(&self, expr: &mut Expr) {
+        if let Some(length) = self.row.filter(|&row| leading_dimension(expr, self.id, row).is_some())
+            && let ExprKind::Intrinsic(_, operands) = &mut expr.kind
+        {
+            operands[1].kind = ExprKind::Int((length + self.padding) as i64);
+        }
+    }
+
     fn place(&self, place: &mut Place) {
         if super::subscripts(place, self.id).is_none() {
             return;

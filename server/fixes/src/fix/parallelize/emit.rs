@@ -6,6 +6,7 @@ use warplens_ir::{BinaryOp, Stmt, Type};
 use super::index::{Index, Meaning};
 use super::loops::{SharedLoop, Total};
 use super::order::Order;
+use super::winners::Winner;
 use crate::query::{Body, tree};
 use crate::rewrite::{remove_unused, replace_statements};
 use crate::source::{Binding, Names, Writer};
@@ -112,14 +113,14 @@ impl<'a> Emitter<'_, 'a> {
                 None => self.statement(ends[0]).map(|()| Vec::new())?,
             };
             let totals = shared.map_or(&[][..], |shared| &shared.totals);
-            if is_once || waits || !totals.is_empty() || !parts.is_empty() {
+            if is_once || waits || shared.is_some_and(SharedLoop::joins) {
                 let mut edits = std::mem::take(&mut self.edits);
                 replace_statements(self.body, &mut edits, ends, |writer, original| {
                     waits.then(|| writer.line("__syncwarp();"));
                     totals.iter().filter(|total| total.needs_reset).for_each(|total| self.reset(total, writer));
                     parts.iter().for_each(|part| writer.line(&part.declaration));
                     writer.guarded(&Vec::from_iter(is_once.then(|| format!("{} == 0", self.lane))), original);
-                    self.join(totals, &parts, writer);
+                    shared.into_iter().filter(|own| own.joins()).for_each(|own| self.join(own, &parts, writer));
                     parts.iter().for_each(|part| writer.line(&part.store));
                 });
                 self.edits = edits;
@@ -183,17 +184,14 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// Writes a butterfly reduction, which leaves the same result in every lane.
-    fn join(&self, totals: &[Total], parts: &[Part], writer: &mut Writer) {
+    fn join(&self, shared: &SharedLoop, parts: &[Part], writer: &mut Writer) {
         let Self { lanes, offset, .. } = self;
-        if totals.is_empty() && parts.is_empty() {
-            return;
-        }
         let other = |name: &str| match self.gpu.vendor {
             Vendor::Nvidia => format!("__shfl_xor_sync(0xffffffff, {name}, {offset})"),
             Vendor::Amd => format!("__shfl_xor({name}, {offset})"),
         };
         writer.open(&format!("for (int {offset} = {lanes} / 2; {offset} > 0; {offset} /= 2)"));
-        for Total { accumulator, .. } in totals {
+        for Total { accumulator, .. } in &shared.totals {
             let variable = self.body.program.variable(accumulator.variable);
             let (name, other) = (&variable.name, other(&variable.name));
             let extreme = if accumulator.op == BinaryOp::Min { "min" } else { "max" };
@@ -205,6 +203,23 @@ impl<'a> Emitter<'_, 'a> {
             });
         }
         parts.iter().for_each(|part| writer.line(format!("{} += {};", part.name, other(&part.name))));
+        let mut names = self.names.clone();
+        for Winner { variables, is_greatest } in &shared.winners {
+            let [(best, other_best), (place, other_place)] = variables.each_ref().map(|(id, spelling)| {
+                let name = self.body.name(*id);
+                let copy = names.fresh(&["other", name]);
+                writer.line(format!("const {spelling} {copy} = {};", other(name)));
+                (name, copy)
+            });
+            let [beats, precedes] =
+                [*is_greatest, shared.counted.step < 0].map(|is_more| if is_more { '>' } else { '<' });
+            writer.open(&format!(
+                "if ({other_best} {beats} {best} || ({other_best} == {best} && {other_place} {precedes} {place}))"
+            ));
+            writer.line(format!("{best} = {other_best};"));
+            writer.line(format!("{place} = {other_place};"));
+            writer.close();
+        }
         writer.close();
     }
 }

@@ -6,6 +6,7 @@ use warplens_ir::{BinaryOp, Stmt, VarId};
 use warplens_warp::sym::Sym;
 
 use super::memory::{StoredSum, stored_sums};
+use super::winners::{self, Winner};
 use crate::Result;
 use crate::fix::first_success;
 use crate::query::{
@@ -21,6 +22,14 @@ pub(super) struct SharedLoop<'a> {
     pub id: u32,
     pub totals: Vec<Total>,
     pub stored: Vec<StoredSum<'a>>,
+    pub winners: Vec<Winner>,
+}
+
+impl SharedLoop<'_> {
+    /// Whether the lanes must put their results together after it.
+    pub fn joins(&self) -> bool {
+        self.totals.len() + self.stored.len() + self.winners.len() > 0
+    }
 }
 
 pub(super) struct Total {
@@ -138,7 +147,9 @@ impl<'a> Chooser<'_, 'a> {
             "the loop's start has side effects"
         );
         let (id, record, _) = self.observed.the_loop(counted.repeat.head)?;
-        let accumulators = accumulators(body, &counted, &record, &mut trial)?;
+        let winners = winners::find(body, &counted);
+        let searched: Vec<VarId> = winners.iter().flat_map(|own| &own.variables).map(|own| own.0).collect();
+        let accumulators = accumulators(body, &counted, &record, &searched, &mut trial)?;
         let stored = stored_sums(body, &counted, &self.observed.trace, record.events.clone(), &mut trial);
         let except: Vec<Span> = stored.iter().flat_map(|sum| sum.uses.clone()).collect();
         require_independent_iterations(&mut self.observed.trace, id, &except, &mut trial)?;
@@ -159,6 +170,6 @@ impl<'a> Chooser<'_, 'a> {
             };
             Total { accumulator, needs_reset }
         };
-        Ok(SharedLoop { counted, id, stored, totals: accumulators.into_iter().map(total).collect() })
+        Ok(SharedLoop { counted, id, stored, winners, totals: accumulators.into_iter().map(total).collect() })
     }
 }

@@ -9,6 +9,7 @@ mod launch;
 mod loops;
 mod memory;
 mod order;
+mod winners;
 
 use warplens_base::Span;
 use warplens_gpu::Vendor;
@@ -90,11 +91,9 @@ fn rewrite(subject: &Subject, run: Run, is_alone: bool) -> Result<Rewritten> {
     let shared = loops::choose(&body, &mut observed, site, &starts, &mut assumptions)?;
     let order = order::Order::new(&body, &mut observed, &shared, &mut assumptions)?;
     let indices = index::find(subject, run, &body)?;
-    let is_one_map = matches!(&shared[..], [only] if only.totals.is_empty() && only.stored.is_empty())
-        && order.is_empty()
-        && indices.is_empty();
+    let is_one_map = matches!(&shared[..], [only] if !only.joins()) && order.is_empty() && indices.is_empty();
     let takes_any_grid = is_alone && is_one_map;
     let edits = emit::edits(&body, subject.gpu, &shared, &order, &indices, takes_any_grid)?;
-    let joins_lanes = !order.waits.is_empty() || shared.iter().any(|own| own.totals.len() + own.stored.len() > 0);
+    let joins_lanes = !order.waits.is_empty() || shared.iter().any(loops::SharedLoop::joins);
     Ok(Rewritten { edits, assumptions, takes_any_grid, loops: shared.len(), joins_lanes })
 }

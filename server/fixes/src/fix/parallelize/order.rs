@@ -1,9 +1,11 @@
 //! Keeps one thread's program order among the lanes that now do its work, with `if (lane == 0)` and `__syncwarp()`.
 
+use std::collections::BTreeSet;
+
 use warplens_ir::visit::Node;
 use warplens_ir::{Stmt, StmtKind};
 use warplens_warp::AccessKind;
-use warplens_warp::dependence::same_allocation;
+use warplens_warp::dependence::{prove_independent, same_allocation};
 use warplens_warp::sym::Sym;
 use warplens_warp::trace::{AccessEvent, Event};
 
@@ -16,6 +18,8 @@ pub(super) struct Order<'a> {
     pub once: Vec<&'a Stmt>,
     /// The statements before which the lanes must wait for each other.
     pub waits: Vec<&'a Stmt>,
+    /// The loops in which no round touches what another writes.
+    independent: Vec<u32>,
 }
 
 /// An access, with the statement before which lanes can wait for it.
@@ -44,9 +48,13 @@ impl<'a> Order<'a> {
         shared: &[SharedLoop<'a>],
         assumptions: &mut Assumptions,
     ) -> Result<Order<'a>> {
-        let mut order = Order { once: Vec::new(), waits: Vec::new() };
+        let mut order = Order { once: Vec::new(), waits: Vec::new(), independent: Vec::new() };
         order.find_stores(body, observed, shared, body.root)?;
         let placed = order.place(body, observed, shared)?;
+        let trace = &mut observed.trace;
+        let is_apart = |&id: &u32| prove_independent(trace, id, &[]).is_ok_and(|own| own.nonzero.is_empty());
+        let loops = placed.iter().flat_map(|own| &own.event.context.loops).copied();
+        order.independent = loops.collect::<BTreeSet<_>>().into_iter().filter(is_apart).collect();
         for (at, later) in placed.iter().enumerate() {
             for earlier in &placed[..=at] {
                 order.keep(body, observed, shared, [earlier, later], assumptions)?;
@@ -94,10 +102,9 @@ impl<'a> Order<'a> {
     ) -> Result<()> {
         let ([earlier, later], trace) = (pair, &observed.trace);
         let [write, other] = if later.access.kind == AccessKind::Load { pair } else { [later, earlier] };
-        let outermost = |placed: &Placed| {
-            placed.event.context.loops.first().copied().filter(|&id| shared.iter().all(|shared| shared.id != id))
-        };
-        let repeats = outermost(later).is_some() && outermost(later) == outermost(earlier);
+        let around = later.event.context.loops.iter().take_while(|&&id| shared.iter().all(|shared| shared.id != id));
+        let mut common = around.filter(|id| earlier.event.context.loops.contains(id));
+        let repeats = common.any(|id| !self.independent.contains(id));
         let is_one_loop = later.within.is_some() && later.within == earlier.within && !repeats;
         if write.access.kind == AccessKind::Load || is_one_loop || [earlier.lanes, later.lanes] == [Lanes::First; 2] {
             return Ok(());

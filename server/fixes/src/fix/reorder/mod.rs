@@ -5,6 +5,7 @@
 
 mod digits;
 mod domain;
+pub(super) mod quotients;
 
 use warplens_ir::visit::Node;
 use warplens_ir::{BinaryOp, Expr, ExprKind, Type, VarId};
@@ -36,6 +37,11 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
             indices.filter(|own| own.1.len() > 1).map(|(id, digits)| rewrite(subject, run, &body, id, &digits));
         first_success(attempts, "the address does not come from one index that is split by `/` and `%`")
     })
+}
+
+/// Whether the kernel takes several digits of a variable.
+pub(super) fn is_split(body: &Body, index: VarId) -> bool {
+    digits::find(body, index).len() > 1
 }
 
 fn rewrite<'a>(
@@ -85,8 +91,7 @@ fn rewrite<'a>(
     subject.require_launches(&mut assumes)?;
     assumes.extend(unseen_callers(subject, true));
 
-    let candidate = |fastest: usize| {
-        let order: Vec<_> = [fastest].into_iter().chain((0..positions.len()).filter(|&at| at != fastest)).collect();
+    let candidate = |order: Vec<usize>| {
         let (mut edits, mut quotient) = (Vec::new(), name.to_owned());
         for (rank, position) in order.iter().map(|&at| &positions[at]).enumerate() {
             let radix = code.operand(code.of(position.radix.span), Binding::Prefix);
@@ -107,7 +112,7 @@ fn rewrite<'a>(
             quotient = format!("{quotient} / {radix}");
         }
         remove_unused(body, body.root, &mut edits);
-        let digit = positions[fastest].exprs[0];
+        let digit = positions[order[0]].exprs[0];
         let holder = body.declarations().find(|own| own.1.value.is_some_and(|value| value.span == digit.span));
         let title = format!(
             "Make `{}` the fastest part of `{name}`",
@@ -115,7 +120,10 @@ fn rewrite<'a>(
         );
         Ok(Candidate { title, assumes: assumes.clone(), gain: Gain::Global, edits })
     };
-    successes((1..positions.len()).map(candidate), "")
+    // One digit moves to the front, or else all are turned around.
+    let places = || 0..positions.len();
+    let moved = places().skip(1).map(|first| [first].into_iter().chain(places().filter(|&at| at != first)).collect());
+    successes(moved.chain((positions.len() > 2).then(|| places().rev().collect())).map(candidate), "")
 }
 
 fn factors(expr: &Expr) -> Vec<&Expr> {

@@ -22,7 +22,7 @@ use crate::query::{
     require_independent_iterations, require_order_free, tree, trial_shapes,
 };
 use crate::rewrite::{remove_unused, replace_statements};
-use crate::{Candidate, Gain, Result, Run, Subject};
+use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 use chunks::Team;
 use spelling::Indexing;
 
@@ -46,22 +46,35 @@ struct ChunkedLoop<'b, 'a> {
 }
 
 pub fn candidate(subject: &Subject) -> Result<Candidate> {
-    let mut candidate = for_blocks(subject, general_shapes)?;
+    let mut candidate = for_blocks(subject, general_shapes, Independence::Proven)?;
     let has_blocks = subject.runs.iter().any(|run| !run.facts.block.is_guess());
-    if has_blocks && for_blocks(subject, trial_shapes).as_ref() != Ok(&candidate) {
+    if has_blocks && for_blocks(subject, trial_shapes, Independence::Proven).as_ref() != Ok(&candidate) {
         subject.known_blocks(&mut candidate.assumes)?;
     }
     Ok(candidate)
 }
 
+/// The edits alone, which hold for any block, for a fix that goes on to prove the rounds independent in its own way.
+pub(super) fn preparation(subject: &Subject) -> Result<Vec<Edit>> {
+    Ok(for_blocks(subject, trial_shapes, Independence::LeftToCaller)?.edits)
+}
+
+/// Who shows that no round of the loop touches what another writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Independence {
+    Proven,
+    LeftToCaller,
+}
+
 /// The one rewrite that serves each of these shapes of every run.
-fn for_blocks(subject: &Subject, shapes: fn(Run) -> Vec<LaunchShape>) -> Result<Candidate> {
+fn for_blocks(subject: &Subject, shapes: fn(Run) -> Vec<LaunchShape>, rounds: Independence) -> Result<Candidate> {
     subject.same_for_all_runs(|run| {
         let body = Body::new(run.kernel, subject.view)?;
         let loops = body.path_to(subject.site()).into_iter().filter(|stmt| tree::is_loop(stmt));
         let attempt = |stmt| {
-            let mut each =
-                shapes(run).into_iter().map(|shape| ChunkedLoop::new(subject, run, &shape, &body, stmt)?.candidate());
+            let mut each = shapes(run)
+                .into_iter()
+                .map(|shape| ChunkedLoop::new(subject, run, &shape, &body, stmt)?.candidate(rounds));
             let first = each.next().ok_or(NO_CHUNKS)??;
             ensure!(
                 each.all(|other| other.as_ref() == Ok(&first)),
@@ -107,15 +120,17 @@ impl<'b, 'a> ChunkedLoop<'b, 'a> {
         Ok(ChunkedLoop { body, counted, observed, record, context, id, start, sums, words, before })
     }
 
-    fn candidate(mut self) -> Result<Candidate> {
+    fn candidate(mut self, rounds: Independence) -> Result<Candidate> {
         let (body, mut assumptions) = (self.body, Assumptions::default());
         let chunks = first_success(
             [Team::Grid, Team::Block].into_iter().map(|team| chunks::find(&mut self, team).ok_or(NO_CHUNKS.into())),
             NO_CHUNKS,
         )?;
         self.observed.require_no_cooperation(0..self.observed.trace.events.len(), "the kernel")?;
-        let totals = accumulators(body, &self.counted, &self.record, &mut assumptions)?;
-        require_independent_iterations(&mut self.observed.trace, self.id, &[], &mut assumptions)?;
+        let totals = accumulators(body, &self.counted, &self.record, &[], &mut assumptions)?;
+        if rounds == Independence::Proven {
+            require_independent_iterations(&mut self.observed.trace, self.id, &[], &mut assumptions)?;
+        }
         self.require_thread_agnostic(&chunks)?;
         ensure!(
             chunks.indices.windows(2).all(|two| two[0].ty == two[1].ty),
@@ -124,6 +139,10 @@ impl<'b, 'a> ChunkedLoop<'b, 'a> {
         let totals: Vec<Span> =
             totals.iter().map(|total| self.final_atomic(total, chunks.team)).collect::<Result<_>>()?;
         self.require_untouched_elsewhere(&totals, &mut assumptions)?;
+        ensure!(
+            rounds == Independence::Proven || assumptions == Assumptions::default(),
+            "a preparation has no title to say what it assumes"
+        );
 
         let words = Indexing::new(&self, &chunks);
         let mut edits = chunks.edits(&mut self, &words)?;

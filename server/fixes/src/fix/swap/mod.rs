@@ -30,7 +30,15 @@ fn along(subject: &Subject, other: Axis) -> Result<Vec<Candidate>> {
         kernel_edits(&Body::new(run.kernel, subject.view)?, other)
     })?;
     let mut unseen = Vec::new();
-    let launches = launches(subject, &mut unseen)?;
+    let is_square = |run: &Run| run.shape.known_block().is_some_and(|block| block[0] == block[other as usize]);
+    let launches = match launches(subject, &mut unseen) {
+        // A launch that cannot be edited, as in a macro, need not be if its block is square.
+        Err(_) if subject.runs.iter().all(is_square) => {
+            unseen.clear();
+            subject.require_blocks(&mut unseen).map(|()| Vec::new())?
+        }
+        other => other?,
+    };
     let candidate = |reshapes: bool| {
         let (mut edits, mut relies_on) = (kernel.clone(), None);
         for launch in &launches {

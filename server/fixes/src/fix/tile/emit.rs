@@ -6,9 +6,9 @@ use warplens_base::Span;
 use warplens_ir::{Axis, Builtin, ExprKind, Type};
 
 use super::operands::Operand;
-use super::{Plan, staging};
+use super::{Plan, rows, staging};
 use crate::query::tree;
-use crate::rewrite::{Layout, Step, Walk, bare, needs_braces, remove_unused, replace_statements};
+use crate::rewrite::{Layout, Walk, bare, remove_unused};
 use crate::source::{Binding, Names, Writer};
 use crate::{Edit, Result, Subject};
 
@@ -21,6 +21,7 @@ pub(super) struct NewNames<'a> {
     pub end: String,
     /// The index of the thread on whose behalf an element is loaded.
     pub slot: String,
+    pub turn: String,
 }
 
 /// An operand's copy in shared memory. A row of the tile is contiguous in global memory.
@@ -50,9 +51,10 @@ pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32, layouts: &mut L
         .collect();
     let held: Vec<String> = plan.operands.held.iter().map(|element| names.fresh(&[&element.array, "value"])).collect();
     let flag = plan.hoisted.tests_all_guards(region).then(|| names.fresh(&["active"]));
-    let [size, start, end, slot] =
-        [&["tile", "size"][..], &[counter, "start"], &[counter, "end"], &["slot"]].map(|words| names.fresh(words));
-    let words = NewNames { names, length: size, start, end, slot };
+    let [size, start, end, slot, turn] =
+        [&["tile", "size"][..], &[counter, "start"], &[counter, "end"], &["slot"], &["turn"]]
+            .map(|words| names.fresh(words));
+    let words = NewNames { names, length: size, start, end, slot, turn };
     let used = subject
         .runs
         .iter()
@@ -66,36 +68,17 @@ pub(super) fn edits(subject: &Subject, plan: &Plan, length: u32, layouts: &mut L
         budget / 1024
     );
 
-    let (mut edits, mut outcome) = (Vec::new(), Ok(()));
-    let write = |writer: &mut Writer| {
-        let remainder = remainder(plan, writer);
-        declare(plan, &words, &tiles, length, writer);
-        let passed = plan.hoisted.write(body, region, flag.as_deref(), writer)?;
-        outer_loop(subject, plan, &words, &tiles, writer, |writer| {
-            writer.guarded(&passed, |writer| inner_loop(plan, &words, &tiles, &held, writer))
-        })?;
-        remainder(writer);
-        Ok(())
-    };
-    replace_statements(body, &mut edits, [region.first, region.last], |writer, _| {
-        let is_scoped = plan.hoisted.needs_scope && !needs_braces(body, region.first);
-        if is_scoped {
-            writer.open("");
-        }
-        outcome = write(writer);
-        if is_scoped {
-            writer.close();
-        }
-    });
-    let declares_for_later = |step: &Step| {
-        matches!(step.stmt().kind, warplens_ir::StmtKind::Declare(..)) && step.stmt().span.end <= region.last.span.start
-    };
-    ensure!(
-        !plan.hoisted.needs_scope || !region.steps.iter().any(declares_for_later),
-        "a variable would move out of its block, and meet another of its name"
-    );
-    remove_unused(body, body.root, &mut edits);
-    outcome.map(|()| edits)
+    plan.hoisted.around(
+        body,
+        region,
+        flag.as_deref(),
+        |writer| declare(plan, &words, &tiles, length, writer),
+        |passed, writer| {
+            outer_loop(subject, plan, &words, &tiles, writer, |writer| {
+                writer.guarded(passed, |writer| inner_loop(plan, &words, &tiles, &held, writer))
+            })
+        },
+    )
 }
 
 impl<'p, 'a> Tile<'p, 'a> {
@@ -110,7 +93,10 @@ impl<'p, 'a> Tile<'p, 'a> {
         let (ty, key) = (&operand.element.place.ty, operand.key.map(|axis| axis as usize));
         let width = key.map_or(1, |key| plan.blocks.most[key]);
         let [rows, columns] = if operand.runs_along_loop { [width, length] } else { [length, width] };
-        let store: Walk = &|_, [x, y]| (x < columns && y < rows).then_some([y, x]);
+        let store: Walk = &|_, [x, y]| match operand.row {
+            Some(_) => Some([x / columns, x % columns]),
+            None => (x < columns && y < rows).then_some([y, x]),
+        };
         let load: Walk =
             &|_, thread| key.map(|key| if operand.runs_along_loop { [thread[key], 0] } else { [0, thread[key]] });
         let choose = || key.map(|_| Layout::choose(subject.gpu, &plan.blocks.all, ty, columns, [store, load]));
@@ -165,7 +151,10 @@ fn declare(plan: &Plan, words: &NewNames, tiles: &[Tile], length: u32, writer: &
     let is_sized = most[2] > 1 || tiles.iter().any(|tile| tile.operand.key.is_some());
     let limit =
         if is_sized { format!(" Sized for blocks of up to {} threads.", sides.join(" x ")) } else { String::new() };
-    writer.line(format!("// The block loads each tile once, and its threads share it.{limit}"));
+    writer.line(match tiles[0].operand.row {
+        Some(_) => format!("// The block moves a piece of each thread's row at a time.{limit}"),
+        None => format!("// The block loads each tile once, and its threads share it.{limit}"),
+    });
     writer.line(format!("constexpr int {} = {length};", words.length));
     tiles.iter().for_each(|tile| writer.line(tile.declaration(plan, words)));
     writer.blank();
@@ -205,14 +194,24 @@ fn outer_loop(
     let limit = if is_alike { limit } else { format!("static_cast<{ty}>({limit})") };
     writer.line(format!("const {ty} {end} = {}({start} + {span}, {limit});", plan.body.global_function("min")));
 
-    let mut waiting: Vec<&Tile> = tiles.iter().collect();
+    let (mut waiting, mut groups) = (Vec::from_iter(tiles), Vec::<Vec<&Tile>>::new());
     while let Some(first) = waiting.first().map(|tile| tile.operand) {
-        let alike: Vec<_> = waiting.extract_if(.., |tile| tile.operand.is_loaded_like(first)).collect();
-        staging::write(subject, plan, words, &alike, writer)?;
+        groups.push(waiting.extract_if(.., |tile| tile.operand.is_loaded_like(first)).collect());
     }
-    writer.line("__syncthreads();");
+    let mut loaded = groups.iter().filter(|alike| alike[0].operand.row.is_none_or(|row| row.is_loaded)).peekable();
+    let has_loads = loaded.peek().is_some();
+    loaded.try_for_each(|alike| match alike[0].operand.row {
+        Some(_) => rows::write(plan, words, alike, false, writer),
+        None => staging::write(subject, plan, words, alike, writer),
+    })?;
+    has_loads.then(|| writer.line("__syncthreads();"));
     work(writer);
     writer.line("__syncthreads();");
+    let mut stored = groups.iter().filter(|alike| alike[0].operand.row.is_some_and(|row| row.is_stored)).peekable();
+    if stored.peek().is_some() {
+        stored.try_for_each(|alike| rows::write(plan, words, alike, true, writer))?;
+        writer.line("__syncthreads();");
+    }
     writer.close();
     Ok(())
 }
@@ -243,27 +242,4 @@ fn inner_loop(plan: &Plan, words: &NewNames, tiles: &[Tile], held: &[String], wr
     for (element, name) in plan.operands.held.iter().zip(held) {
         writer.line(format!("{} = {name};", code.of(element.place.span)));
     }
-}
-
-/// Writes what stays under the guards once the loop has moved out. If nothing does, only the comments are kept.
-fn remainder(plan: &Plan, writer: &mut Writer) -> impl FnOnce(&mut Writer) + use<> {
-    let (body, code, region) = (plan.body, &plan.body.code, &plan.region);
-    let moved = region
-        .steps
-        .iter()
-        .filter(|step| matches!(step, Step::Statement(_)))
-        .map(Step::stmt)
-        .chain([plan.counted.stmt]);
-    let removal = |stmt: &warplens_ir::Stmt| {
-        let range = code.with_comments(code.range(stmt.span));
-        if needs_braces(body, stmt) { code.replace(range, "{}") } else { code.delete(range) }
-    };
-    let (range, edits) = (region.range(body), moved.map(removal).collect::<Vec<_>>());
-    let indent = code.indent_at(code.range(region.first.span).start).to_owned();
-    let text = region.has_remainder(body).then(|| code.edited(range.clone(), &edits));
-    let is_moved = |comment: &std::ops::Range<usize>| edits.iter().any(|edit| edit.range.contains(&comment.start));
-    for comment in code.trivia_in(range).filter(|comment| text.is_none() && !is_moved(comment)) {
-        writer.paste(code.slice(comment), &indent);
-    }
-    move |writer: &mut Writer| text.iter().for_each(|text| writer.paste(text, &indent))
 }

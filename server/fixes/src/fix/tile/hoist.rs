@@ -8,7 +8,7 @@ use warplens_ir::visit::Node;
 use warplens_ir::{BinaryOp, ExprKind, Stmt, StmtKind, VarId};
 
 use crate::query::{Body, tree};
-use crate::rewrite::{Region, Step, zero_of};
+use crate::rewrite::{Region, Step, needs_braces, remove_unused, replace_statements, zero_of};
 use crate::source::{Binding, Writer};
 use crate::{Edit, Result};
 
@@ -18,7 +18,7 @@ pub(super) struct Hoisted {
     /// For each step of the region, the parts of it that keep their guard.
     guarded_parts: Vec<Vec<usize>>,
     /// A hoisted variable would clash with another of its name.
-    pub needs_scope: bool,
+    needs_scope: bool,
 }
 
 impl Hoisted {
@@ -115,8 +115,41 @@ impl Hoisted {
         self.guarded_parts[last_guard..].iter().any(|parts| !parts.is_empty())
     }
 
+    /// Writes the region again: what `declare` writes, the hoisted statements, what `repeat` makes of the loop and of the
+    /// condition under which a thread ran it, and the rest.
+    pub fn around(
+        &self,
+        body: &Body,
+        region: &Region,
+        flag: Option<&str>,
+        declare: impl FnOnce(&mut Writer),
+        repeat: impl FnOnce(&[String], &mut Writer) -> Result<()>,
+    ) -> Result<Vec<Edit>> {
+        let declares_for_later = |step: &Step| {
+            matches!(step.stmt().kind, StmtKind::Declare(..)) && step.stmt().span.end <= region.last.span.start
+        };
+        ensure!(
+            !self.needs_scope || !region.steps.iter().any(declares_for_later),
+            "a variable would move out of its block, and meet another of its name"
+        );
+        let (mut edits, mut outcome) = (Vec::new(), Ok(()));
+        replace_statements(body, &mut edits, [region.first, region.last], |writer, _| {
+            let is_scoped = self.needs_scope && !needs_braces(body, region.first);
+            is_scoped.then(|| writer.open(""));
+            let remainder = remainder(body, region, writer);
+            declare(writer);
+            outcome = self.write(body, region, flag, writer).and_then(|passed| repeat(&passed, writer));
+            if outcome.is_ok() {
+                remainder(writer);
+                is_scoped.then(|| writer.close());
+            }
+        });
+        remove_unused(body, body.root, &mut edits);
+        outcome.map(|()| edits)
+    }
+
     /// Writes the statements, and gives the condition under which a thread runs the loop.
-    pub fn write(&self, body: &Body, region: &Region, flag: Option<&str>, writer: &mut Writer) -> Result<Vec<String>> {
+    fn write(&self, body: &Body, region: &Region, flag: Option<&str>, writer: &mut Writer) -> Result<Vec<String>> {
         let (code, mut passed, mut is_open) = (&body.code, Vec::<String>::new(), false);
         for (at, (step, guarded)) in region.steps.iter().zip(&self.guarded_parts).enumerate() {
             let own = code.range(step.stmt().span);
@@ -165,4 +198,27 @@ fn guarded_value(body: &Body, stmt: &Stmt, passed: &str) -> Result<Edit> {
         .zip(zero_of(body, variable))
         .ok_or_else(|| format!("`{}` cannot be declared in the threads that fail the guard", variable.name))?;
     Ok(code.replace(range.clone(), format!("{passed} ? {} : {zero}", code.operand(code.slice(range), Binding::Or))))
+}
+
+/// Writes what stays under the guards once the loop has moved out. If nothing does, only the comments are kept.
+fn remainder(body: &Body, region: &Region, writer: &mut Writer) -> impl FnOnce(&mut Writer) + use<> {
+    let code = &body.code;
+    let moved = region
+        .steps
+        .iter()
+        .filter(|step| matches!(step, Step::Statement(_)))
+        .map(Step::stmt)
+        .chain(region.path.last().copied());
+    let removal = |stmt: &Stmt| {
+        let range = code.with_comments(code.range(stmt.span));
+        if needs_braces(body, stmt) { code.replace(range, "{}") } else { code.delete(range) }
+    };
+    let (range, edits) = (region.range(body), moved.map(removal).collect::<Vec<_>>());
+    let indent = code.indent_at(code.range(region.first.span).start).to_owned();
+    let text = region.has_remainder(body).then(|| code.edited(range.clone(), &edits));
+    let is_moved = |comment: &std::ops::Range<usize>| edits.iter().any(|edit| edit.range.contains(&comment.start));
+    for comment in code.trivia_in(range).filter(|comment| text.is_none() && !is_moved(comment)) {
+        writer.paste(code.slice(comment), &indent);
+    }
+    move |writer: &mut Writer| text.iter().for_each(|text| writer.paste(text, &indent))
 }

@@ -14,10 +14,29 @@ use super::Blocks;
 use super::hoist::Hoisted;
 use super::uses::{Search, Use};
 use crate::Result;
-use crate::query::{Assumptions, Body, CountedLoop, Observed, tree};
+use crate::query::{Assumptions, Body, CountedLoop, tree};
 use crate::rewrite::Conjunct;
 
 const LONGEST_INNER_LOOP: i64 = 16;
+
+/// What the tiles are to hold.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    /// The elements that several threads read.
+    Shared,
+    /// The row that the access at a span walks, and every other that can be held.
+    AllRows(Span),
+    Row(Span),
+}
+
+impl Wanted {
+    pub fn row(self) -> Option<Span> {
+        match self {
+            Wanted::Shared => None,
+            Wanted::AllRows(span) | Wanted::Row(span) => Some(span),
+        }
+    }
+}
 
 pub(super) struct Operands<'a> {
     pub staged: Vec<Operand<'a>>,
@@ -43,31 +62,47 @@ pub(super) struct Operand<'a> {
     pub inner: Option<(CountedLoop<'a>, u32)>,
     /// The tests inside the loop under which it is read, each with its `if`.
     pub guards: Vec<(&'a Stmt, Conjunct<'a>)>,
+    /// Present if no two threads share it.
+    pub row: Option<Row>,
+}
+
+/// What a loop does with a row that is its thread's own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Row {
+    pub is_loaded: bool,
+    pub is_stored: bool,
 }
 
 impl<'a> Operands<'a> {
     pub fn find(
-        body: &Body<'a>,
-        counted: &CountedLoop<'a>,
-        observed: &mut Observed,
-        id: u32,
+        mut search: Search<'_, 'a>,
+        wanted: Wanted,
         blocks: &Blocks,
         hoisted: &Hoisted,
         assumptions: &mut Assumptions,
     ) -> Result<Operands<'a>> {
-        let counter = observed.trace.loops[id as usize].counter;
-        let mut search = Search { body, counted, trace: &mut observed.trace, id, counter };
         let (mut operands, mut obstacle) = (Operands { staged: Vec::new(), held: Vec::new() }, None);
+        let (mut has_row, row) = (false, wanted.row());
         for uses in search.uses_by_address() {
-            if !search.trace.arena.mentions(uses[0].offset, counter) {
+            if !search.trace.arena.mentions(uses[0].offset, search.counter) {
                 operands.held.extend(search.held(&uses, assumptions));
                 continue;
             }
-            match search.operand(&uses, blocks, hoisted, assumptions) {
+            let is_finding = uses.iter().any(|used| Some(used.event.span) == row);
+            let found = match wanted {
+                Wanted::Shared => search.operand(&uses, blocks, hoisted, assumptions),
+                Wanted::Row(_) if !is_finding => continue,
+                Wanted::Row(_) | Wanted::AllRows(_) => search.row(&uses, hoisted, assumptions),
+            };
+            if is_finding {
+                has_row |= found.as_ref().map_err(String::clone)?.is_some();
+            }
+            match found {
                 Ok(operand) => operands.staged.extend(operand),
                 Err(reason) => obstacle = obstacle.or(Some(reason)),
             }
         }
+        ensure!(has_row || row.is_none(), "the loop does not walk along a row, one element in each round");
         const HIDDEN: &str = "the re-read data is loaded in a function or a macro, or its rows and columns are not picked by `threadIdx.x` and `threadIdx.y`";
         ensure!(!operands.staged.is_empty(), "{}", obstacle.as_deref().unwrap_or(HIDDEN));
         Ok(operands)
@@ -84,7 +119,7 @@ impl<'a> Operands<'a> {
 impl<'a> Operand<'a> {
     pub fn is_loaded_like(&self, other: &Operand) -> bool {
         let manner = |operand: &Operand| {
-            (operand.key, operand.runs_along_loop, operand.inner.as_ref().map(|inner| inner.0.stmt.span))
+            (operand.key, operand.runs_along_loop, operand.row, operand.inner.as_ref().map(|inner| inner.0.stmt.span))
         };
         let tests = |operand: &Operand| {
             operand.guards.iter().map(|(_, guard)| (guard.test.span, guard.holds)).collect::<Vec<_>>()
@@ -144,12 +179,7 @@ impl<'a> Search<'_, 'a> {
         {
             return Ok(None);
         }
-        ensure!(
-            sources.variables.is_disjoint(&hoisted.guarded_variables),
-            "the address of `{text}` is known only in the threads that pass the guard"
-        );
-        let address = body.effects(Node::Place(first.place));
-        ensure!(address.is_pure(), "the address of `{text}` is itself loaded or changed in the loop");
+        self.require_known_address(first, hoisted)?;
         let mut trial = assumptions.clone();
         let guards = self.guards(uses, text, hoisted, &mut trial)?;
         self.require_unchanged(&first.access, &mut trial)?;
@@ -159,11 +189,35 @@ impl<'a> Search<'_, 'a> {
         let key = axes.iter().find(|&&(_, is_long, varies)| is_long && varies).map(|axis| axis.0);
         let inner = self.inner_loop(first, key)?;
         *assumptions = trial;
-        Ok(Some(Operand { element, key, inner, guards, runs_along_loop: self.runs_along_loop(first.offset, key) }))
+        let runs_along_loop = self.runs_along_loop(first.offset, key);
+        Ok(Some(Operand { element, key, inner, guards, runs_along_loop, row: None }))
+    }
+
+    /// Refuses an address that another thread could not compute ahead of its round.
+    pub(super) fn require_known_address(&self, used: &Use, hoisted: &Hoisted) -> Result<()> {
+        let (body, place) = (self.body, used.place);
+        let text = body.code.of(place.span);
+        ensure!(
+            body.sources(Node::Place(place), place.span).variables.is_disjoint(&hoisted.guarded_variables),
+            "the address of `{text}` is known only in the threads that pass the guard"
+        );
+        ensure!(
+            body.effects(Node::Place(place)).is_pure(),
+            "the address of `{text}` is itself loaded or changed in the loop"
+        );
+        Ok(())
+    }
+
+    /// `if (j != i)` skips a different iteration in each thread, so the block still needs every element.
+    pub(super) fn skips_own(&self, guard: &Guard) -> bool {
+        let arena = &self.trace.arena;
+        matches!(arena.node(guard.condition), sym::Node::NonZero(_))
+            && arena.has(guard.condition, Deps::THREAD)
+            && arena.mentions(guard.condition, self.counter)
     }
 
     /// The tests that the staging must repeat, so that it loads nothing that no thread would.
-    fn guards(
+    pub(super) fn guards(
         &self,
         uses: &[Use],
         text: &str,
@@ -173,22 +227,21 @@ impl<'a> Search<'_, 'a> {
         let (body, arena) = (self.body, &self.trace.arena);
         let each: Vec<Vec<Guard>> = uses.iter().map(|used| self.inner_guards(&used.event)).collect();
         let weakest = each.iter().min_by_key(|guards| guards.len()).map_or(&[][..], Vec::as_slice);
-        // `if (j != i)` skips a different iteration in each thread, so the block still needs every element.
-        let skips_own = |guard: &&Guard| {
-            let is_inequality = matches!(arena.node(guard.condition), sym::Node::NonZero(_));
-            is_inequality && arena.has(guard.condition, Deps::THREAD) && arena.mentions(guard.condition, self.counter)
-        };
         let reason = format!("`{text}` is read only under a condition, so some of its elements may not exist");
         let covers_all = each.iter().all(|guards| {
             weakest
                 .iter()
                 .all(|weak| guards.iter().any(|guard| (guard.condition, guard.span) == (weak.condition, weak.span)))
         });
-        ensure!(covers_all && weakest.iter().all(|guard| !arena.has(guard.condition, Deps::OPAQUE)), "{reason}");
-        if weakest.iter().any(|guard| skips_own(&guard)) {
+        ensure!(
+            covers_all && weakest.iter().all(|guard| !arena.has(guard.condition, Deps::DATA | Deps::UNKNOWN)),
+            "{reason}"
+        );
+        if weakest.iter().any(|guard| self.skips_own(guard)) {
             assumptions.add(text, "can also be read in the round that a thread skips");
         }
-        let mut heads: Vec<Span> = weakest.iter().filter(|guard| !skips_own(guard)).map(|guard| guard.span).collect();
+        let mut heads: Vec<Span> =
+            weakest.iter().filter(|guard| !self.skips_own(guard)).map(|guard| guard.span).collect();
         heads.dedup();
         let mut tests = Vec::new();
         for head in heads {
@@ -214,7 +267,7 @@ impl<'a> Search<'_, 'a> {
 
     /// Refuses an operand that the kernel writes. A write after the loop through another pointer needs no assumption:
     /// in a race-free kernel, only the element's one reader can make it.
-    fn require_unchanged(&self, load: &AccessEvent, assumptions: &mut Assumptions) -> Result<()> {
+    pub(super) fn require_unchanged(&self, load: &AccessEvent, assumptions: &mut Assumptions) -> Result<()> {
         let (trace, record) = (&*self.trace, &self.trace.loops[self.id as usize]);
         let is_repeated =
             trace.events[record.events.start - 1].context.loops.first().is_some_and(|&outer| outer != self.id);
