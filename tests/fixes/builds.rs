@@ -150,7 +150,7 @@ fn a_type_a_helper_or_a_block_may_differ_in_another_build() {
     ] {
         let mut head = FOR_SUMS.map(String::from);
         head[at] = either("ifdef OTHER", other, &head[at]);
-        let ran = fix(&format!("{}{SUMS}", head.concat()), &[]);
+        let ran = fix(&format!("{}{SUMS}", head.concat()), &["--fix", "parallelize-loop"]);
         assert!(ran.status == 1 && ran.stderr.contains("`-DOTHER`") && ran.stderr.contains(reason), "{ran:?}");
     }
 }
@@ -221,9 +221,11 @@ fn each_dispatched_type_must_have_room() {
 #[test]
 fn shuffles_in_hip_code_assume_the_vendor_and_the_width() {
     let text = format!("#include <hip/hip_runtime.h>\n{}{SUMS}", FOR_SUMS.concat());
-    assert_left(fix(&text, &["--gpu", "a100"]), "assumes it is built for NVIDIA GPUs only");
-    assert_left(
-        Project::new(&[("k.hip", &text)]).run(&["fix", "k.hip"]),
-        "assumes it runs only on wavefronts of 64 lanes",
-    );
+    for (name, gpu, assumption) in [
+        ("k.cu", "a100", "assumes it is built for NVIDIA GPUs only"),
+        ("k.hip", "gfx90a", "assumes it runs only on wavefronts of 64 lanes"),
+    ] {
+        let ran = Project::new(&[(name, &text)]).run(&["fix", name, "--gpu", gpu, "--fix", "parallelize-loop"]);
+        assert!(ran.stderr.contains(assumption), "{ran:?}");
+    }
 }

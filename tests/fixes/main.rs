@@ -10,5 +10,6 @@ mod launches;
 mod random;
 mod readable;
 mod simulator;
+mod special;
 mod text;
 mod tune;

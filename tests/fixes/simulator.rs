@@ -40,6 +40,7 @@ pub fn assert_same_results(project: &Project, [original, fixed]: [&str; 2], runs
 
 pub fn assert_compiles(project: &Project, name: &str) {
     let Some(nvcc) = tool("nvcc") else { return };
-    let output = Command::new(nvcc).args(["-w", "-ptx", name]).current_dir(project.path("")).output().unwrap();
+    let output =
+        Command::new(nvcc).args(["-w", "-ptx", "-arch=sm_80", name]).current_dir(project.path("")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -42,9 +42,35 @@ void run_any_length(int m, int n, int k) {
   any_length<<<cover(m * n, 64), 64>>>(IN(float, m * n * k), k, m * n);
 }
 
+// fixed
+__global__ void picks_own(const int* in, int* out) {
+  __shared__ int held[64 * 9];
+  const int t = threadIdx.x, id = blockIdx.x * 64 + t;
+  for (int j = 0; j < 9; ++j) held[t * 9 + j] = in[id * 9 + j];
+  out[id] = held[t * 9 + out[id] + 4];
+}
+void run_picks_own(int m, int n, int k) {
+  picks_own<<<m, 64>>>(IN(int, m * 64 * 9), IN(int, m * 64 * 9));
+}
+
+// fixed
+__global__ void halves_of_rows(const float* in, float* out) {
+  alignas(16) __shared__ float tile[32][68];
+  const int row = threadIdx.x / 2, first = threadIdx.x % 2 * 32;
+  const float* from = in + (blockIdx.x * 32 + row) * 64 + first;
+  for (int j = 0; j < 32; j += 4) *(float4*)&tile[row][first + j] = *(const float4*)&from[j];
+  __syncthreads();
+  for (int r = 0; r < 32; ++r) out[(blockIdx.x * 32 + r) * 64 + threadIdx.x] = tile[31 - r][threadIdx.x];
+}
+void run_halves_of_rows(int m, int n, int k) {
+  halves_of_rows<<<m, 64>>>(IN(float, m * 32 * 64), IN(float, m * 32 * 64));
+}
+
 int main(int, char** argv) {
   SIZES;
   run_overlaps(m, n, k);
   run_through_registers(m, n, k);
   run_any_length(m, n, k);
+  run_picks_own(m, n, k);
+  run_halves_of_rows(m, n, k);
 }

@@ -190,10 +190,59 @@ void run_first_then_the_rest(int m, int n, int k) {
   first_then_the_rest<<<cover(m, 64), 64>>>(IN(int, m * n), IN(int, m), m, n);
 }
 
+// fixed, assuming: overlap
+__global__ void first_greatest(const float* a, int* at, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float best = -2.0f;
+  int place = -1;
+  for (int c = 0; c < cols; ++c) {
+    if (a[i * cols + c] > best) {
+      best = a[i * cols + c];
+      place = c;
+    }
+  }
+  at[i] = place * 8 + best;
+}
+void run_first_greatest(int m, int n, int k) {
+  first_greatest<<<cover(m, 64), 64>>>(IN(float, m * 3 * k), IN(int, m), m, 3 * k);
+}
+
+// fixed, assuming: overlap
+__global__ void last_least(const int* a, volatile int* at, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  int least = 9, place = 0;
+  for (int c = cols - 1; c >= 0; --c) {
+    const int value = a[i * cols + c];
+    if (least > value) {
+      place = c;
+      least = value;
+    }
+  }
+  at[i] = place;
+}
+void run_last_least(int m, int n, int k) {
+  last_least<<<cover(m, 64), 64>>>(IN(int, m * 3 * k), IN(int, m), m, 3 * k);
+}
+
+// fixed, assuming: overlap
+__global__ void scatters_columns(const int* picks, float* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  for (int c = 0; c < cols; ++c) out[(i * 7 + picks[i * cols + c] + 3) * cols + c] = c;
+}
+void run_scatters_columns(int m, int n, int k) {
+  scatters_columns<<<cover(m, 64), 64>>>(IN(int, m * k), IN(float, 7 * m * k), m, k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_doubles(m, k), run_normalizes(m, k), run_multiplies(m, k), run_sums_into_memory(m, k, n), run_prefix_sums(m, k);
   run_declares_first(m, k), run_finds_the_top(m, k), run_differences(m, k), run_shifts(m, k), run_marks_its_thread(m, k);
   run_pixels(n, k), run_wraps(m, k), run_loop_in_macro(m, k), run_folded_grid(k, m);
   run_first_then_the_rest(m, n, k);
+  run_first_greatest(m, n, k);
+  run_last_least(m, n, k);
+  run_scatters_columns(m, n, k);
 }

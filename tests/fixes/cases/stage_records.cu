@@ -1,5 +1,13 @@
 #include "case.h"
 
+struct Body {
+  double place, speed;
+  int is_live, steps;
+};
+void fill(Body* bodies, size_t count) {
+  for (size_t i = 0; i < count; ++i) bodies[i] = {double(i % 7), double(i % 5), int(i % 3), 0};
+}
+
 struct Point { float x, y, z; };
 void fill(Point* points, size_t count) { fill((float*)points, 3 * count); }
 #define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
@@ -49,10 +57,71 @@ void run_strided(int m, int n, int k) {
   strided<<<cover(m * n, 128), 64>>>(IN(float, 3 * m * n), IN(float, m * n), m * n);
 }
 
+// fixed, assuming: written by nothing else
+__global__ void moves_bodies(Body* bodies, int rows) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows && bodies[i].is_live) {
+    Body* own = &bodies[i];
+    own->place += own->speed;
+    if (own->place > 5) own->is_live = 0;
+  }
+}
+void run_moves_bodies(int m, int n, int k) {
+  moves_bodies<<<cover(m * n, 64), 64>>>(IN(Body, m * n), m * n);
+}
+
+// fixed
+__device__ void spread(float value, float* six) {
+  for (int j = 0; j < 6; ++j) six[j] = value + j;
+}
+__global__ void fills_in_a_function(float* out, int rows) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  spread(i, out + 6 * i);
+}
+void run_fills_in_a_function(int m, int n, int k) {
+  fills_in_a_function<<<cover(m * n, 64), 64>>>(IN(float, 6 * m * n), m * n);
+}
+
+// fixed, assuming: written by nothing else
+class Counter {
+  float total, least, most, last;
+
+ public:
+  Counter(int start = 0) : total(start), least(start), most(start), last(0) {}
+  __device__ void count(float value) {
+    total += value;
+    if (value > most) most = value;
+    if (value < least) least = value;
+  }
+};
+__global__ void with_a_constructor(Counter* counters, int rows) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  counters[i].count(i);
+}
+void run_with_a_constructor(int m, int n, int k) {
+  with_a_constructor<<<cover(m * n, 64), 64>>>(IN(Counter, m * n), m * n);
+}
+
+// fixed
+__global__ void any_width(const float* sides, float* out, int rows) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  out[i] = sides[3 * i] * sides[3 * i + 1] * sides[3 * i + 2];
+}
+void run_any_width(int m, int n, int k) {
+  any_width<<<cover(m * n, k), k>>>(IN(float, 3 * m * n), IN(float, m * n), m * n);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_lengths(m, n, k);
   run_colours(m, n, k);
   run_rotate(m, n, k);
   run_strided(m, n, k);
+  run_moves_bodies(m, n, k);
+  run_fills_in_a_function(m, n, k);
+  run_with_a_constructor(m, n, k);
+  run_any_width(m, n, k);
 }

@@ -215,7 +215,7 @@ __global__ void counts(const float* x, float* y, int n) {
 }
 void run_counts(int n) { counts<<<cover(n, 128), 128>>>(IN(float, n), IN(float, n), n); }
 
-// refused: the block's, which is not known
+// fixed, assuming: a block of one dimension
 __global__ void unlaunched(const float* x, float* y, int n) {
   float sum = 0.0f;
   for (int j = 0; j < n; ++j) sum += x[j] * threadIdx.x;
@@ -284,6 +284,95 @@ void run_two_widths(int m, int n, int k) {
   two_widths<<<grid, block>>>(IN(double, m * k), IN(double, k * n), IN(double, m * n), m, n, k);
 }
 
+// fixed, assuming: overlap
+__global__ void smooths_rows(const float* in, float* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float level = 0.0f;
+  for (int t = 0; t < cols; ++t) {
+    level = level * 0.5f + in[i * cols + t];
+    out[i * cols + t] = level;
+  }
+}
+void run_smooths_rows(int m, int n, int k) {
+  smooths_rows<<<cover(m * n, 64), 64>>>(IN(float, m * n * k), IN(float, m * n * k), m * n, k);
+}
+
+// fixed
+__global__ void scans_in_place(int* a, int rows, int cols) {
+  int i, t;
+  i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < rows) {
+    int sum = 0;
+    for (t = 0; t < cols; t++) {
+      sum += a[i * cols + t];
+      a[i * cols + t] = sum;
+    }
+  }
+}
+void run_scans_in_place(int m, int n, int k) {
+  scans_in_place<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), m * n, k);
+}
+
+// fixed
+__global__ void hashes_rows(const int* keys, const int* salt, unsigned* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  unsigned hash = 7;
+  for (int t = 1; t <= cols - 1; ++t) {
+    hash = hash * 31 + keys[i * cols + t];
+    if (salt) hash ^= salt[i * cols + t];
+  }
+  out[i] = hash;
+}
+void run_hashes_rows(int m, int n, int k) {
+  hashes_rows<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), k % 2 ? IN(int, m * n * k) : nullptr, IN(unsigned, m * n), m * n, k);
+}
+
+// fixed
+__global__ void any_width(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int j = 0; j < cols; ++j) sum += x[j] * (i + j);
+  y[i] = sum;
+}
+void run_any_width(int m, int n, int k) {
+  any_width<<<cover(m * n, k), k>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
+}
+
+// fixed, assuming: overlap
+__global__ void planes_of_products(const float* a, const float* b, float* c, int rows, int cols, int depth) {
+  int row = blockIdx.y * 16 + threadIdx.y, col = blockIdx.x * 16 + threadIdx.x;
+  if (row < rows && col < cols) {
+    float sum = 0.0f;
+    for (int plane = 0; plane < 3; ++plane) {
+      sum *= 2;
+      for (int j = 0; j < depth; ++j) sum += a[(plane * rows + row) * depth + j] * b[(plane * depth + j) * cols + col];
+    }
+    c[row * cols + col] = sum;
+  }
+}
+void run_planes_of_products(int m, int n, int k) {
+  planes_of_products<<<dim3(cover(n, 16), cover(m, 16)), dim3(16, 16)>>>(IN(float, 3 * m * k), IN(float, 3 * k * n), IN(float, m * n), m, n, k);
+}
+
+// fixed, assuming: compile-time branch
+__global__ void beside_a_branch(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0.0f;
+  if (i < rows) {
+    for (int j = 0; j < cols; ++j) sum += x[j] * (i + j);
+  }
+#ifdef HALVED
+  sum /= 2;
+#endif
+  if (i < rows) y[i] = sum;
+}
+void run_beside_a_branch(int m, int n, int k) {
+  beside_a_branch<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_guarded(m, n, k), run_both_transposed(m, n, k), run_batched(m, n, k), run_min_plus(n), run_into_memory(n);
@@ -292,4 +381,10 @@ int main(int, char** argv) {
   run_grid_stride(m * n, k);
   run_type_from_a_macro(m, n, k);
   run_two_widths(m, n, k);
+  run_smooths_rows(m, n, k);
+  run_scans_in_place(m, n, k);
+  run_hashes_rows(m, n, k);
+  run_any_width(m, n, k);
+  run_planes_of_products(m, n, k);
+  run_beside_a_branch(m, n, k);
 }

@@ -2,24 +2,24 @@
 
 // refused: its own thread handled
 __global__ void picks_own(const int* in, int* out) {
-  __shared__ int held[64 * 9];
-  const int t = threadIdx.x, id = blockIdx.x * 64 + t;
+  __shared__ int held[48 * 9];
+  const int t = threadIdx.x, id = blockIdx.x * 48 + t;
   for (int j = 0; j < 9; ++j) held[t * 9 + j] = in[id * 9 + j];
   out[id] = held[t * 9 + out[id] + 4];
 }
 void run_picks_own(int m, int n, int k) {
-  picks_own<<<m, 64>>>(IN(int, m * 64 * 9), IN(int, m * 64 * 9));
+  picks_own<<<m, 48>>>(IN(int, m * 48 * 9), IN(int, m * 48 * 9));
 }
 
 // refused: its own thread handled
 __global__ void reverses_own(const int* in, int* out) {
-  __shared__ int held[64 * 9];
-  const int t = threadIdx.x, id = blockIdx.x * 64 + t;
+  __shared__ int held[48 * 9];
+  const int t = threadIdx.x, id = blockIdx.x * 48 + t;
   for (int j = 0; j < 9; ++j) held[t * 9 + j] = in[id * 9 + j];
   for (int j = 0; j < 9; ++j) out[id * 9 + j] = held[t * 9 + 8 - j];
 }
 void run_reverses_own(int m, int n, int k) {
-  reverses_own<<<m, 64>>>(IN(int, m * 64 * 9), IN(int, m * 64 * 9));
+  reverses_own<<<m, 48>>>(IN(int, m * 48 * 9), IN(int, m * 48 * 9));
 }
 
 // refused: belongs to its thread
@@ -53,6 +53,15 @@ void run_through_shared(int m, int n, int k) {
   through_shared<<<m, 64>>>(IN(int, m * 64 * 9), IN(int, m * 64 * 9));
 }
 
+// refused: one round of the loop may touch
+__global__ void rounds_meet(int* a) {
+  const int id = blockIdx.x * 64 + threadIdx.x;
+  for (int j = 0; j < 9; ++j) a[id * 9 + (j ^ 1) % 8] = j;
+}
+void run_rounds_meet(int m, int n, int k) {
+  rounds_meet<<<m, 64>>>(IN(int, m * 64 * 9));
+}
+
 int main(int, char** argv) {
   SIZES;
   run_picks_own(m, n, k);
@@ -60,4 +69,5 @@ int main(int, char** argv) {
   run_running_sum(m, n, k);
   run_own_factor(m, n, k);
   run_through_shared(m, n, k);
+  run_rounds_meet(m, n, k);
 }

@@ -590,6 +590,65 @@ void run_fractional_grid(int m, int n, int k) {
   fractional_grid<<<dim3(m / 64.0f + 1), 64>>>(IN(int, 256 * k), k);
 }
 
+// refused: running value
+__global__ void last_of_equals(const float* a, int* at, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float best = -9.0f;
+  int place = -1;
+  for (int c = 0; c < cols; ++c) {
+    if (a[i * cols + c] >= best) {
+      best = a[i * cols + c];
+      place = c;
+    }
+  }
+  at[i] = place;
+}
+void run_last_of_equals(int m, int n, int k) {
+  last_of_equals<<<cover(m, 64), 64>>>(IN(float, m * k), IN(int, m), m, k);
+}
+
+// refused: running value
+__global__ void counts_records(const float* a, int* at, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float best = -9.0f, sum = 0.0f;
+  int place = -1;
+  for (int c = 0; c < cols; ++c) {
+    if (a[i * cols + c] > best) {
+      best = a[i * cols + c];
+      place = c;
+    }
+    sum += best;
+  }
+  at[i] = place + sum;
+}
+void run_counts_records(int m, int n, int k) {
+  counts_records<<<cover(m, 64), 64>>>(IN(float, m * k), IN(int, m), m, k);
+}
+
+// refused: may touch what another writes
+__global__ void scatters_in_its_row(const int* picks, float* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  for (int c = 0; c < cols; ++c) out[i * (cols + 7) + picks[i * cols + c] + 3 + c] = c;
+}
+void run_scatters_in_its_row(int m, int n, int k) {
+  scatters_in_its_row<<<cover(m, 64), 64>>>(IN(int, m * k), IN(float, m * (k + 7)), m, k);
+}
+
+// refused: volatile
+__global__ void polls_its_row(const volatile float* a, float* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int c = 0; c < cols; ++c) sum += a[i * cols + c];
+  out[i] = sum;
+}
+void run_polls_its_row(int m, int n, int k) {
+  polls_its_row<<<cover(m, 64), 64>>>(IN(float, m * k), IN(float, m), m, k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_fractional_grid(m, n, k);
@@ -615,4 +674,8 @@ int main(int, char** argv) {
   run_block_shrinks(m, n, k), run_block_is_the_size(m, n, k);
   run_block_in_dim3(m, n, k), run_one_launch_is_dearer(m, n, k);
   run_grid_tells_the_size(m, n, k), run_overloaded(m, n, k);
+  run_last_of_equals(m, n, k);
+  run_counts_records(m, n, k);
+  run_scatters_in_its_row(m, n, k);
+  run_polls_its_row(m, n, k);
 }

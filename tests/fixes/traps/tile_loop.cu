@@ -420,6 +420,104 @@ void run_macro_holds_a_statement(int m, int n, int k) {
   macro_holds_a_statement<<<dim3(cover(n, 16), cover(m, 16)), dim3(16, 16)>>>(IN(float, m * k), IN(float, k * n), IN(float, m * n), m, n, k);
 }
 
+// refused: elsewhere too
+__global__ void reads_its_last_round(int* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  for (int t = 1; t < cols; ++t) a[i * cols + t] = a[i * cols + t - 1] + 1;
+}
+void run_reads_its_last_round(int m, int n, int k) {
+  reads_its_last_round<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), m * n, k);
+}
+
+// refused: written only under a condition
+__global__ void writes_some_rounds(int* a, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  for (int t = 0; t < cols; ++t) {
+    if ((i + t) % 3) a[i * cols + t] = t;
+  }
+}
+void run_writes_some_rounds(int m, int n, int k) {
+  writes_some_rounds<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), m * n, k);
+}
+
+// refused: leave the loop early
+__global__ void stops_at_a_zero(const int* a, int* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  int sum = 0;
+  for (int t = 0; t < cols; ++t) {
+    if (a[i * cols + t] == 0) break;
+    sum = 2 * sum + t;
+  }
+  out[i] = sum;
+}
+void run_stops_at_a_zero(int m, int n, int k) {
+  stops_at_a_zero<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), IN(int, m * n), m * n, k);
+}
+
+// refused: may not exist
+__global__ void skips_its_diagonal(const int* a, int* out, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  int sum = 0;
+  for (int t = 0; t < cols; ++t) {
+    if (t != i) sum = sum / 2 + a[i * cols + t];
+  }
+  out[i] = sum;
+}
+void run_skips_its_diagonal(int m, int n, int k) {
+  skips_its_diagonal<<<cover(m * n, 64), 64>>>(IN(int, m * n * k), IN(int, m * n), m * n, k);
+}
+
+// refused: only some threads reach
+__global__ void own_number_of_planes(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int plane = 0; plane < i % 3; ++plane) {
+    for (int j = 0; j < cols; ++j) sum += x[plane * cols + j] * i;
+  }
+  y[i] = sum;
+}
+void run_own_number_of_planes(int m, int n, int k) {
+  own_number_of_planes<<<cover(m * n, 64), 64>>>(IN(float, 27 * k), IN(float, m * n), m * n, 9 * k);
+}
+
+// refused: compile-time branch
+__global__ void branch_in_the_loop(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int j = 0; j < cols; ++j) {
+#if 0
+    if (y[i] < 0) break;
+#endif
+    sum += x[j] * (i + j);
+  }
+  y[i] = sum;
+}
+void run_branch_in_the_loop(int m, int n, int k) {
+  branch_in_the_loop<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
+}
+
+// fixed, assuming: overlap
+__global__ void counts_its_rounds(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, taken = 0;
+  for (int round = 0; round < 3; ++round) {
+    if (i + 40 * (2 - round) < rows) {
+      ++taken;
+      float sum = 0.0f;
+      for (int j = 0; j < cols; ++j) sum += x[j] * (i + taken);
+      y[round * rows + i] = sum;
+    }
+  }
+}
+void run_counts_its_rounds(int m, int n, int k) {
+  counts_its_rounds<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, 3 * m * n), m * n, 9 * k);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_deduced_counter(m, n, k), run_counter_by_decltype(m, n, k);
@@ -438,4 +536,11 @@ int main(int, char** argv) {
   run_shape_from_macro(m, n, k), run_block_by_size(m, n, k);
   run_macro_names_constant(m, n, k);
   run_macro_holds_a_statement(m, n, k);
+  run_reads_its_last_round(m, n, k);
+  run_writes_some_rounds(m, n, k);
+  run_stops_at_a_zero(m, n, k);
+  run_skips_its_diagonal(m, n, k);
+  run_own_number_of_planes(m, n, k);
+  run_branch_in_the_loop(m, n, k);
+  run_counts_its_rounds(m, n, k);
 }

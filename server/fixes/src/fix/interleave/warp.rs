@@ -9,9 +9,9 @@ use warplens_base::Span;
 use warplens_gpu::Vendor;
 use warplens_ir::visit::Node;
 use warplens_ir::{Copying, ExprKind, Intrinsic, Queue, Scope, Stmt};
+use warplens_warp::Space;
 use warplens_warp::sym::{Deps, Sym};
 use warplens_warp::trace::{Context, Event, EventKind, Origin, Trace};
-use warplens_warp::{AccessKind, Space};
 
 use crate::query::{
     Assumptions, Body, CountedLoop, Observed, Probes, general_shapes, is_apart_in_each_case, lone_stores,
@@ -120,9 +120,9 @@ fn deal<'a>(body: &Body<'a>, observed: &mut Observed, stmt: &'a Stmt, lanes: u32
     let mut assumes = assumptions.into_sentences();
     let line = |&head| body.code.line_number(head);
     assumes.extend(exits.iter().map(|head| format!("the threads of a block leave together on line {}", line(head))));
-    let is_awaited = |(_, _, access): (_, _, &warplens_warp::trace::AccessEvent)| access.asynchronous;
-    let stores = observed.trace.accesses_in(record.events).filter(|own| own.2.kind != AccessKind::Load);
-    let is_asynchronous = stores.map(is_awaited).reduce(|all, own| all && own) == Some(true);
+    // A copy is a load and a store, and both are in order with nothing until the copy is awaited.
+    let accesses = || observed.trace.accesses_in(record.events.clone());
+    let is_asynchronous = accesses().count() == 2 * accesses().filter(|own| own.2.asynchronous).count();
     Ok((write(body, &counted, lanes, !is_asynchronous)?, assumes))
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use warplens_base::Span;
 use warplens_gpu::Gpu;
 use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarId};
 use warplens_warp::trace::Trace;
 use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
 
-use super::{Array, leading_dimension};
+use super::{Array, leading};
 use crate::query::Mutator;
 
 /// The widest load that the compiler makes of neighbouring elements.
@@ -63,7 +64,8 @@ fn widened(gpu: &Gpu, access: &Access, cost: &Cost) -> f64 {
 
 pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel {
     let mut kernel = array.run.kernel.clone();
-    let pad = Pad { id: array.id, row: array.row_length(), pitch, padding };
+    let leading = leading::dimensions(array).iter().map(|given| given.span).collect();
+    let pad = Pad { id: array.id, leading, pitch, padding };
     let variable = &mut kernel.program.variables[array.id.0 as usize];
     variable.ty = pad.ty(&variable.ty);
     pad.apply(&mut kernel.program);
@@ -72,7 +74,7 @@ pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel 
 
 struct Pad {
     id: VarId,
-    row: Option<u64>,
+    leading: Vec<Span>,
     pitch: Option<u64>,
     padding: u64,
 }
@@ -94,10 +96,10 @@ impl Pad {
 
 impl Mutator for Pad {
     fn expr(&self, expr: &mut Expr) {
-        if let Some(length) = self.row.filter(|&row| leading_dimension(expr, self.id, row).is_some())
-            && let ExprKind::Intrinsic(_, operands) = &mut expr.kind
+        if let ExprKind::Int(length) = &mut expr.kind
+            && self.leading.contains(&expr.span)
         {
-            operands[1].kind = ExprKind::Int((length + self.padding) as i64);
+            *length += self.padding as i64;
         }
     }
 

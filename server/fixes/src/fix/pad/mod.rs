@@ -2,13 +2,14 @@
 
 mod cost;
 mod flat;
+mod leading;
 mod rows;
 mod uses;
 
 use std::ops::Range;
 
 use warplens_base::Span;
-use warplens_ir::{Expr, ExprKind, Function, Intrinsic, Place, PlaceKind, Storage, Type, VarId, Variable};
+use warplens_ir::{ExprKind, Function, Place, PlaceKind, Storage, Type, VarId, Variable};
 use warplens_warp::{Access, Space, trace};
 
 use crate::query::tree;
@@ -37,7 +38,7 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let extent = last_extent(&code, array)?;
     arrays.iter().try_for_each(|array| uses::require_elements_only(&code, array))?;
 
-    let lengths = [vec![extent.clone()], leading_dimensions(&code, &arrays, &extent)?].concat();
+    let lengths = [vec![extent.clone()], leading::texts(&code, &arrays, &extent)?].concat();
 
     let flat = if array.rank() == 1 { Some(flat::Plan::new(subject, &code, &arrays)?) } else { None };
     let (mut unit, mut assumes) = (1, Vec::new());
@@ -62,37 +63,6 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits }
     };
     Ok(paddings.into_iter().map(candidate).collect())
-}
-
-/// The leading dimension of a wmma load or store in an array's rows, if it is their length.
-fn leading_dimension(expr: &Expr, id: VarId, length: u64) -> Option<&Expr> {
-    let ExprKind::Intrinsic(Intrinsic::FragmentLoad(_) | Intrinsic::FragmentStore(_), operands) = &expr.kind else {
-        return None;
-    };
-    let [Expr { kind: ExprKind::AddressOf(start), .. }, given, ..] = &operands[..] else { return None };
-    (subscripts(start, id).is_some() && tree::uncast(given).as_int() == Some(length as i64)).then_some(given)
-}
-
-/// The text of each leading dimension that must grow with the rows. It is spelt as their extent is, so that the two are
-/// equal in every build.
-fn leading_dimensions(code: &Code, arrays: &[Array], extent: &Range<usize>) -> Result<Vec<Range<usize>>> {
-    let words = |range: &Range<usize>| Vec::from_iter(code.tokens_in(range.clone()).iter().map(|own| code.word(own)));
-    let mut found = Vec::new();
-    for array in arrays {
-        let all = tree::all_expressions(&array.run.kernel.program);
-        for given in all.filter_map(|expr| leading_dimension(expr, array.id, array.row_length()?)) {
-            let range = code.range(given.span);
-            ensure!(
-                words(&range) == words(extent) && code.macro_around(&range).is_none_or(|used| used == range),
-                "a matrix operation spells the length of the rows of `{}` in its own way",
-                array.variable.name
-            );
-            found.push(range);
-        }
-    }
-    found.sort_by_key(|range| range.start);
-    found.dedup();
-    Ok(found)
 }
 
 /// The multiples of `unit` that are worth offering, the best first. `arrays` is not empty.
@@ -212,17 +182,6 @@ impl<'a> Array<'a> {
         })
         .count()
             - 1
-    }
-
-    /// In elements. Nothing for an array of one dimension.
-    fn row_length(&self) -> Option<u64> {
-        let mut types = std::iter::successors(Some(&self.variable.ty), |ty| {
-            if let Type::Array(inner, _) = ty { Some(&**inner) } else { None }
-        });
-        match types.nth(self.rank().checked_sub(1).filter(|&depth| depth > 0)?)? {
-            Type::Array(_, length) => *length,
-            _ => None,
-        }
     }
 
     /// Every place that is the array or one of its rows or elements, with its number of subscripts.

@@ -45,7 +45,8 @@ fn edits(body: &Body, id: VarId) -> Option<Vec<Edit>> {
             && code.macro_around(&code.range(*at)).is_none()
             && (at.start < changes[0].span.start || block.span.contains(*at))
     };
-    (changes.iter().all(is_sure) && !repeats && mentions.iter().all(is_plain)).then_some(())?;
+    let is_all = code.uses(body.name(id), code.range(declaration.scope)).count() == mentions.len() + 1;
+    (is_all && changes.iter().all(is_sure) && !repeats && mentions.iter().all(is_plain)).then_some(())?;
 
     // A copy of another variable gives way to that one.
     let is_alone = body.declarations().filter(|own| own.1.stmt.span == declaration.stmt.span).count() == 1;

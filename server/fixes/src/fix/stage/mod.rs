@@ -4,6 +4,7 @@
 //! read, and only those that were written are stored.
 
 mod emit;
+mod starts;
 mod window;
 
 use std::ops::Range;
@@ -15,11 +16,10 @@ use warplens_warp::sym::Var;
 use crate::query::{Assumptions, Body, Probes, Record};
 use crate::rewrite::{Conjunct, Copier, Region, built_in_spelling};
 use crate::{Candidate, Gain, Result, Run, Subject};
+use window::Window;
 
 /// Gives the text of a record's first element, and the copier that it was written with.
 type FirstElement<'a> = Box<dyn for<'b> Fn(Copier<'b, 'a>) -> Result<(String, Copier<'b, 'a>)> + 'a>;
-
-type Finder = for<'a> fn(&Subject, Run, &LaunchShape, &Body<'a>, &mut Assumptions) -> Result<Staged<'a>>;
 
 /// A record that is proven to be movable.
 struct Staged<'a> {
@@ -49,17 +49,22 @@ pub fn candidate(subject: &Subject) -> Result<Candidate> {
     let blocks = subject.largest_blocks(&mut assumes)?;
     ensure!(blocks.iter().all(|block| block[1..] == [1, 1]), "the block has more than one dimension");
     let threads = blocks.iter().map(|block| block[0]).max().unwrap_or(1);
-    let attempt = |find: Finder| {
+    // After the record's own elements have failed for a reason, its window is tried.
+    let attempt = |failure: Option<String>| {
         subject.same_for_all_blocks(|run, shape| {
             let (body, mut assumptions) = (Body::new(run.kernel, subject.view)?, Assumptions::default());
-            let staged = find(subject, run, shape, &body, &mut assumptions)?;
+            let staged = match &failure {
+                None => spelled_out(subject, run, shape, &body, &mut assumptions)?,
+                Some(why) => {
+                    Window::find(subject, run, shape, &body).ok_or(why)?.stage(run, &body, &mut assumptions)?
+                }
+            };
             let title = format!("Move the records of `{}` through shared memory", staged.array);
             let edits = emit::edits(&body, &staged, threads)?;
             Ok(Candidate { title, assumes: assumptions.into_sentences(), gain: Gain::Global, edits })
         })
     };
-    let candidate = attempt(spelled_out)
-        .or_else(|why| attempt(window::find).map_err(|own| if own.is_empty() { why } else { own }))?;
+    let candidate = attempt(None).or_else(|why| attempt(Some(why)))?;
     Ok(Candidate { assumes: [assumes, candidate.assumes].concat(), ..candidate })
 }
 

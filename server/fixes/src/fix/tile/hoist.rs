@@ -66,9 +66,14 @@ impl Hoisted {
             "line {line} lets threads skip the loop, in a way that cannot be moved after it"
         );
         ensure!(!effects.collective, "line {line} needs the threads that the guard lets through, and no others");
-        // The threads that fail an `if` go on after it, and must not see the change.
-        let is_private =
-            |id: VarId| arm.is_none_or(|arm| tree::mentions(Node::Stmt(body.root), id).all(|at| arm.span.contains(at)));
+        // The threads that fail an `if` go on after it, and must not see the change, there or in a later round.
+        let repeats = body.innermost_loop(stmt.span).is_some_and(|own| own.span != stmt.span);
+        let is_private = |id: VarId| {
+            arm.is_none_or(|arm| {
+                let is_fresh = body.declaration(id).is_some_and(|own| arm.span.contains(own.stmt.span));
+                is_fresh || !repeats && tree::mentions(Node::Stmt(body.root), id).all(|at| arm.span.contains(at))
+            })
+        };
         // A thread that fails the guard may be the one whose divisor is 0.
         let may_divide_by_zero = tree::expressions(Node::Stmt(stmt)).any(|expr| {
             matches!(&expr.kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)

@@ -41,17 +41,17 @@ impl<'a> Search<'_, 'a> {
         let has = |kind| uses.iter().any(|used| used.access.kind == kind);
         let row = Row { is_loaded: has(AccessKind::Load), is_stored: has(AccessKind::Store) };
         ensure!(uses.iter().all(|used| used.access.atomic.is_none()), "`{text}` is updated atomically");
+        if row.is_stored {
+            self.require_own_stores(uses, text, &mut trial)?;
+        } else {
+            self.require_unchanged(&first.access, &mut trial)?;
+        }
         let weakest = uses.iter().map(|used| self.inner_guards(&used.event)).min_by_key(Vec::len);
         ensure!(
             !weakest.iter().flatten().any(|guard| self.skips_own(guard)),
             "`{text}` is read only under a condition, so some of its elements may not exist"
         );
         let guards = self.guards(uses, text, hoisted, &mut trial)?;
-        if row.is_stored {
-            self.require_own_stores(uses, text, &mut trial)?;
-        } else {
-            self.require_unchanged(&first.access, &mut trial)?;
-        }
         let element =
             self.element(uses).ok_or_else(|| format!("the type of `{text}` cannot be kept in shared memory"))?;
         *assumptions = trial;

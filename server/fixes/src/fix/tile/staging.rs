@@ -159,7 +159,7 @@ fn first_thread_passes(subject: &Subject, run: Run, stmt: &Stmt, conjunct: Conju
             .ok_or_else(|| unbounded(&body, conjunct))?
             .1;
     }
-    Ok(run.launch.is_some() && is_negative_in_every_block(arena, gap, grid))
+    Ok(run.launch.is_some() && !run.facts.block.is_guess() && is_negative_in_every_block(arena, gap, grid))
 }
 
 /// Proves `side * block - size < 0`, where the grid has no more blocks than cover the size.
