@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use warplens_base::Span;
 use warplens_gpu::Gpu;
 use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarId};
 use warplens_warp::trace::Trace;
 use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
 
-use super::Array;
+use super::{Array, leading};
 use crate::query::Mutator;
 
 /// The widest load that the compiler makes of neighbouring elements.
@@ -63,7 +64,8 @@ fn widened(gpu: &Gpu, access: &Access, cost: &Cost) -> f64 {
 
 pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel {
     let mut kernel = array.run.kernel.clone();
-    let pad = Pad { id: array.id, pitch, padding };
+    let leading = leading::dimensions(array).iter().map(|given| given.span).collect();
+    let pad = Pad { id: array.id, leading, pitch, padding };
     let variable = &mut kernel.program.variables[array.id.0 as usize];
     variable.ty = pad.ty(&variable.ty);
     pad.apply(&mut kernel.program);
@@ -72,6 +74,7 @@ pub(super) fn padded(array: &Array, pitch: Option<u64>, padding: u64) -> Kernel 
 
 struct Pad {
     id: VarId,
+    leading: Vec<Span>,
     pitch: Option<u64>,
     padding: u64,
 }
@@ -92,6 +95,14 @@ impl Pad {
 }
 
 impl Mutator for Pad {
+    fn expr(&self, expr: &mut Expr) {
+        if let ExprKind::Int(length) = &mut expr.kind
+            && self.leading.contains(&expr.span)
+        {
+            *length += self.padding as i64;
+        }
+    }
+
     fn place(&self, place: &mut Place) {
         if super::subscripts(place, self.id).is_none() {
             return;

@@ -2,13 +2,14 @@
 
 mod cost;
 mod flat;
+mod leading;
 mod rows;
 mod uses;
 
 use std::ops::Range;
 
 use warplens_base::Span;
-use warplens_ir::{Function, Place, PlaceKind, Storage, Type, VarId, Variable};
+use warplens_ir::{ExprKind, Function, Place, PlaceKind, Storage, Type, VarId, Variable};
 use warplens_warp::{Access, Space, trace};
 
 use crate::query::tree;
@@ -37,6 +38,8 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let extent = last_extent(&code, array)?;
     arrays.iter().try_for_each(|array| uses::require_elements_only(&code, array))?;
 
+    let lengths = [vec![extent.clone()], leading::texts(&code, &arrays, &extent)?].concat();
+
     let flat = if array.rank() == 1 { Some(flat::Plan::new(subject, &code, &arrays)?) } else { None };
     let (mut unit, mut assumes) = (1, Vec::new());
     for array in arrays.iter().filter(|_| flat.is_none()) {
@@ -54,7 +57,7 @@ pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let candidate = |padding: u64| {
         let edits = match &flat {
             Some(flat) => flat.edits(&code, extent.clone(), padding),
-            None => vec![widen(&code, extent.clone(), &padding.to_string())],
+            None => lengths.iter().map(|own| widen(&code, own.clone(), &padding.to_string())).collect(),
         };
         let title = format!("Pad the rows of `{name}` by {padding}");
         Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits }
@@ -195,9 +198,7 @@ impl<'a> Array<'a> {
     /// Whether it is only ever used element by element, and never through a pointer.
     fn is_direct(&self) -> bool {
         let mut expressions = tree::all_expressions(&self.run.kernel.program);
-        !expressions.any(
-            |expr| matches!(&expr.kind, warplens_ir::ExprKind::AddressOf(place) if place.variable() == Some(self.id)),
-        )
+        !expressions.any(|expr| matches!(&expr.kind, ExprKind::AddressOf(place) if place.variable() == Some(self.id)))
     }
 }
 
