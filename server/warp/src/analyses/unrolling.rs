@@ -18,6 +18,8 @@ pub(super) struct Compiled {
     pub is_unrolled: bool,
     /// The copies of its body that stand side by side.
     pub copies: f64,
+    /// It counts from a value that is not a constant, so the compiler does not see how its copies are aligned.
+    pub starts_anywhere: bool,
     pub has_barrier: bool,
     /// It stores through a pointer that is not `__restrict__`, so global loads keep their place in it.
     pub may_alias: bool,
@@ -58,6 +60,7 @@ pub(super) fn loops(trace: &Trace) -> Vec<Compiled> {
             &EventKind::Loop(id) => {
                 let id = id as usize;
                 (all[id].is_unrolled, all[id].copies) = unrolling(trace, &trace.loops[id], sizes[id], is_innermost[id]);
+                all[id].starts_anywhere = !all[id].is_unrolled && !starts_at_a_constant(trace, &trace.loops[id]);
                 (inner, size, is_straight) =
                     (all[id], sizes[id] * all[id].copies, all[id].is_unrolled && is_innermost[id]);
             }
@@ -73,6 +76,11 @@ pub(super) fn loops(trace: &Trace) -> Vec<Compiled> {
         }
     }
     all
+}
+
+fn starts_at_a_constant(trace: &Trace, repeat: &LoopTrace) -> bool {
+    let is_induction = |carried: &&Carried| matches!(carried.recurrence, Recurrence::Induction { .. });
+    repeat.carried.iter().filter(is_induction).any(|carried| trace.arena.as_int(carried.start).is_some())
 }
 
 fn unrolling(trace: &Trace, repeat: &LoopTrace, size: f64, is_innermost: bool) -> (bool, f64) {

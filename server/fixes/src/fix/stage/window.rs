@@ -88,6 +88,7 @@ impl<'a> Window<'a> {
         let trace = &observed.trace;
         let mut own = trace.accesses().map(|own| own.2).filter(|own| trace.buffer(own).variable == Some(array));
         let is_run = bytes > size && bytes % size == 0 && own.any(|access| access.offset != offset);
+        drop(own);
         let is_record = if aggregate.is_some() { bytes == size } else { is_run };
         let window = Window { array, starts, aggregate, offset, bytes, size, ends, context, tests, tested, observed };
         (is_record && bytes <= LARGEST_RECORD).then_some(window)

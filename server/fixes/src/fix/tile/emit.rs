@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use warplens_base::Span;
+use warplens_ir::visit::Node;
 use warplens_ir::{Axis, Builtin, ExprKind, Type};
 
 use super::operands::Operand;
 use super::{Plan, rows, staging};
 use crate::query::tree;
 use crate::rewrite::{Layout, Walk, bare, remove_unused};
-use crate::source::{Binding, Names, Writer};
+use crate::source::{Binding, Names, Writer, inside};
 use crate::{Edit, Result, Subject};
 
 /// The names of the variables that the fix declares.
@@ -132,12 +133,16 @@ impl<'p, 'a> Tile<'p, 'a> {
 
     /// The element for the present iteration, and for the thread at `key`.
     pub fn element(&self, plan: &Plan, words: &NewNames, key: &str) -> String {
-        let (counted, plane) = (&plan.counted, if plan.blocks.most[2] > 1 { "[threadIdx.z]" } else { "" });
-        let distance = format!("{} - {}", counted.name, words.start);
+        let (counted, distance) = (&plan.counted, format!("{} - {}", plan.counted.name, words.start));
         let iteration = if counted.step == 1 { distance } else { format!("({distance}) / {}", counted.stride) };
+        self.element_at(plan, words, key, &iteration)
+    }
+
+    fn element_at(&self, plan: &Plan, words: &NewNames, key: &str, iteration: &str) -> String {
+        let plane = if plan.blocks.most[2] > 1 { "[threadIdx.z]" } else { "" };
         let [_, columns] = self.arrange(self.width.to_string(), words.length.clone());
         let subscripts = self.operand.key.map_or(format!("[{iteration}]"), |_| {
-            self.layout.subscripts(&plan.body.code, self.arrange(key, &iteration), &columns)
+            self.layout.subscripts(&plan.body.code, self.arrange(key, iteration), &columns)
         });
         let inner = self.operand.inner.as_ref().map_or(String::new(), |inner| format!("[{}]", inner.0.name));
         format!("{}{plane}{subscripts}{inner}{}", self.name, if self.gap == 0 { "" } else { ".value" })
@@ -219,20 +224,31 @@ fn outer_loop(
 /// The user's own loop, over one tile.
 fn inner_loop(plan: &Plan, words: &NewNames, tiles: &[Tile], held: &[String], writer: &mut Writer) {
     let (body, code, counted) = (plan.body, &plan.body.code, &plan.counted);
-    let mut edits = Vec::new();
-    for tile in tiles {
-        let key = Builtin::ThreadIdx(tile.operand.key.unwrap_or(Axis::X)).to_string();
-        edits.extend(
-            tile.operand.element.uses.iter().map(|range| code.replace(range.clone(), tile.element(plan, words, &key))),
-        );
-    }
+    let reading = |element: &dyn Fn(&Tile, &str) -> String| {
+        let mut edits = Vec::new();
+        for tile in tiles {
+            let key = Builtin::ThreadIdx(tile.operand.key.unwrap_or(Axis::X)).to_string();
+            edits.extend(tile.operand.element.uses.iter().map(|at| code.replace(at.clone(), element(tile, &key))));
+        }
+        for (element, name) in plan.operands.held.iter().zip(held) {
+            edits.extend(element.uses.iter().map(|range| code.replace(range.clone(), name)));
+        }
+        remove_unused(body, &counted.repeat.body, &mut edits);
+        edits
+    };
+    // nvcc reads a tile 16 bytes at a time only in a loop that counts from 0.
+    let mut edits = reading(&|tile, key| tile.element_at(plan, words, key, counted.name));
+    let (start, end) = if counted.step == 1 && counted.declares && !keeps_counter(plan, &edits) {
+        ("0", format!("{} - {}", words.end, words.start))
+    } else {
+        edits = reading(&|tile, key| tile.element(plan, words, key));
+        (&*words.start, words.end.clone())
+    };
+    edits.push(code.replace(counted.start_text.clone(), start));
+    edits.push(code.replace(counted.test_text.clone(), format!("{} < {end}", counted.name)));
     for (element, name) in plan.operands.held.iter().zip(held) {
-        edits.extend(element.uses.iter().map(|range| code.replace(range.clone(), name)));
         writer.line(format!("{} {name} = {};", element.spelling, code.of(element.place.span)));
     }
-    remove_unused(body, &counted.repeat.body, &mut edits);
-    edits.push(code.replace(counted.start_text.clone(), &words.start));
-    edits.push(code.replace(counted.test_text.clone(), format!("{} < {}", counted.name, words.end)));
     let own = code.range(counted.stmt.span);
     let whole = code.with_comments(own.clone());
     for pragma in code.trivia_in(whole.start..own.start).filter(|trivia| code.slice(trivia.clone()).starts_with('#')) {
@@ -242,4 +258,12 @@ fn inner_loop(plan: &Plan, words: &NewNames, tiles: &[Tile], held: &[String], wr
     for (element, name) in plan.operands.held.iter().zip(held) {
         writer.line(format!("{} = {name};", code.of(element.place.span)));
     }
+}
+
+/// Whether the loop's body uses its counter in text that the edits leave.
+fn keeps_counter(plan: &Plan, edits: &[Edit]) -> bool {
+    let (code, counted) = (&plan.body.code, &plan.counted);
+    let spelled = code.uses(counted.name, code.range(counted.repeat.body.span)).map(|token| token.range());
+    let resolved = tree::mentions(Node::Stmt(&counted.repeat.body), counted.counter).map(|span| code.range(span));
+    spelled.chain(resolved).any(|at| !edits.iter().any(|edit| inside(&at, &edit.range)))
 }

@@ -221,7 +221,7 @@ impl Builder<'_, '_> {
                 || self.eval.trace.loops[id as usize].steps_by_launch;
             // Copies under different conditions stay apart, even at one address.
             let is_tested = tested.any(Deps::counter(depth));
-            stays_even &= !is_tested;
+            stays_even &= !(is_tested || moves && compiled.starts_anywhere && buffer.space == Space::Shared);
             let is_free = match access.kind {
                 AccessKind::Load => compiled.frees_loads(buffer.space) || buffer.restrict && !compiled.has_barrier,
                 _ => !compiled.has_barrier && (moves || buffer.restrict),
