@@ -22,6 +22,8 @@ pub(super) fn position(arena: &mut Arena, own: Sym, next: Sym, start: Sym, count
         let current = arena.int(*seen.last()?);
         let following = arena.substitute(next, &[(own, current)]);
         match arena.as_int(following)? {
+            // Two flips in each iteration, as of a double buffer in registers, leave it where it was.
+            value if value == first && seen.len() == 1 => return Some(start),
             value if value == first => return formula(arena, &seen, counter),
             value => seen.push(value),
         }
