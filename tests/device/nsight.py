@@ -31,12 +31,11 @@ def profile(command, metrics, given=""):
 Launch = namedtuple("Launch", "kernel microseconds dram_bytes registers instructions clock_mhz")
 
 
-def fastest(command, runs=2):
-    """What the program prints, and the fastest run of each of its launches."""
+def timed(command):
+    """What the program prints, and its launches."""
     metrics = ["gpu__time_duration.sum", "dram__bytes.sum", "launch__registers_per_thread", "smsp__inst_executed.sum"]
-    printed, each = zip(*(profile(command, [*metrics, "sm__cycles_elapsed.max"]) for _ in range(runs)), strict=True)
-    launches = (min(same, key=lambda launch: launch[1]) for same in zip(*each, strict=True))
-    return printed[0], [
+    printed, launches = profile(command, [*metrics, "sm__cycles_elapsed.max"])
+    return printed, [
         Launch(kernel, round(nanoseconds / 1e3, 1), *map(round, counts), round(cycles / nanoseconds * 1e3))
         for kernel, (nanoseconds, *counts, cycles) in launches
     ]

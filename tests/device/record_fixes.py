@@ -12,7 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nsight import HERE, build, fastest
+from nsight import HERE, build, timed
 
 
 def both_versions(name, scratch):
@@ -22,8 +22,8 @@ def both_versions(name, scratch):
     shutil.copytree(HERE.parents[1] / "examples", copy / "examples")
     source = copy / f"tests/device/fixes/{name}.cu"
     before = build(source, copy / "before")
-    command = ["tune", "--assuming"] if name == "tune" else ["fix", "--fix", name]
-    subprocess.run([warplens, *command, "--gpu", gpu, source, copy / "examples/tensor_cores.cu"], stdout=sys.stderr)
+    command = ["tune"] if name == "tune" else ["fix", "--fix", name, copy / "examples/tensor_cores.cu"]
+    subprocess.run([warplens, *command, source, "--gpu", gpu], stdout=sys.stderr)
     return before, build(source, copy / "after")
 
 
@@ -33,7 +33,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         programs = list(pool.map(lambda name: both_versions(name, scratch), names))
         for name, (before, after) in zip(names, programs, strict=True):
-            (expected, old), (digest, new) = fastest([before]), fastest([after])
+            (expected, old), (digest, new) = timed([before]), timed([after])
             assert digest == expected, f"{name} changed the results"
             for slow, fast in zip(old, new, strict=True):
                 print(name, slow.kernel, slow.microseconds, fast.microseconds, sep=",", flush=True)

@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nsight import HERE, build, fastest
+from nsight import HERE, build, timed
 
 
 def main():
@@ -19,7 +19,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         programs = list(pool.map(lambda source: build(source, Path(scratch, source.stem)), sources))
         for source, program in zip(sources, programs, strict=True):
-            table.writerows([source.name, *launch] for launch in fastest([program])[1])
+            table.writerows([source.name, *launch] for launch in timed([program])[1])
 
 
 if __name__ == "__main__":
