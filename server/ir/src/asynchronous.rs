@@ -9,9 +9,10 @@ pub enum Copying {
     Width,
     /// `cp.async.bulk`. Arguments: the destination, the source, the bytes, and the mbarrier of a load.
     Bulk,
-    /// Arguments: the destination, the mbarrier, and the coordinates.
+    /// Arguments: the destination, the mbarrier, the bytes, and the coordinates. The bytes are 0 if only the tensor map
+    /// holds them.
     TensorLoad,
-    /// Arguments: the source, and the coordinates.
+    /// Arguments: the source, the bytes likewise, and the coordinates.
     TensorStore,
 }
 
@@ -36,8 +37,15 @@ pub enum Mbarrier {
     Invalidate,
     /// The phase also waits for as many bytes of bulk copies as the second argument says.
     Expect,
+    /// The second argument, if there is one, is the number of arrivals that it counts as.
     Arrive,
-    /// It yields whether the phase has ended.
-    Wait,
+    /// Anything else that may end a phase: a thread that drops out, or an arrival on behalf of a copy or a product.
+    Signal,
+    /// Waits for the phase whose parity is the second argument, or else for that of the thread's latest arrival. Unless
+    /// it `blocks`, it only yields whether that phase has ended.
+    Wait {
+        by_parity: bool,
+        blocks: bool,
+    },
     ArriveAndWait,
 }

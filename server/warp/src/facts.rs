@@ -341,13 +341,15 @@ pub struct Race {
     pub within_warp: bool,
     /// The barrier that would order all pairs, those of a guessed block's further warps included.
     pub needs: Scope,
+    /// The kernel orders threads through mbarriers, which may serve where a block's barrier cannot stand.
+    pub has_mbarriers: bool,
     /// The code relies on a warp's running in lockstep: its reads are `volatile`.
     pub volatile: bool,
     /// Where the earlier access is an asynchronous copy: its thread's wait for it, which the barrier must follow.
     pub wait: Option<Span>,
 }
 
-/// A read of shared memory that an asynchronous copy may not have filled yet.
+/// A read of shared memory that an asynchronous copy may not have filled yet, or a write to what a bulk copy still uses.
 #[derive(Clone, Debug)]
 pub struct EarlyRead {
     pub array: Name,
@@ -363,6 +365,8 @@ pub enum Uncovered {
     NoWait,
     /// It is a bulk copy, which only its mbarrier can wait for.
     NoMbarrierWait,
+    /// It is a bulk copy out of shared memory, and the access overwrites what it reads.
+    NoBulkWait,
     /// At the latest wait, it was in no group yet.
     Uncommitted {
         wait: Span,

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use warplens_base::Span;
 use warplens_gpu::Instructions;
-use warplens_ir::{AtomicOp, BinaryOp, Builtin, FunctionId, Name, Precision, Queue, Scope, Skipped, Type, VarId};
+use warplens_ir::{
+    AtomicOp, BinaryOp, Builtin, FunctionId, Mbarrier, Name, Precision, Queue, Scope, Skipped, Type, VarId,
+};
 
 use crate::facts::{AccessKind, BlockShape, Space, WidthAssumption};
 use crate::sym::{Arena, Deps, Sym};
@@ -39,6 +41,7 @@ pub struct Trace {
     pub checked: Vec<Sym>,
     /// For each warp barrier that names its lanes, by its index among the events: the mask.
     pub warp_masks: FxHashMap<usize, Sym>,
+    pub(crate) handoffs: Handoffs,
     pub builtins: Vec<Builtin>,
     /// The functions that ran, the kernel first.
     pub functions: Vec<FunctionId>,
@@ -209,11 +212,32 @@ pub struct BulkCopy {
     pub global: Option<Sym>,
     /// The shared buffer that it writes, and the offset.
     pub fills: Option<(u32, Sym)>,
+    /// The shared buffer that it reads, and the offset.
+    pub drains: Option<(u32, Sym)>,
     pub bytes: Option<Sym>,
-    /// It writes at least so many bytes from that offset on.
+    /// It moves at least so many bytes from that offset on, and at most so many.
     pub sure_bytes: i64,
-    /// The address of the mbarrier that it signals.
-    pub barrier: Option<Sym>,
+    pub most_bytes: Option<Sym>,
+    /// The buffer and the offset of the mbarrier that it signals.
+    pub barrier: Option<(u32, Sym)>,
+}
+
+/// How threads hand shared memory to one another through mbarriers and bulk copies.
+#[derive(Default)]
+pub(crate) struct Handoffs {
+    /// By the index of its event.
+    pub calls: FxHashMap<usize, MbarrierCall>,
+    /// The entries of `skipped` that stand until these have been replayed.
+    pub gaps: Vec<Skipped>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct MbarrierCall {
+    pub operation: Mbarrier,
+    /// Its shared buffer and offset.
+    pub barrier: Option<(u32, Sym)>,
+    /// The count, the bytes or the parity.
+    pub operand: Sym,
 }
 
 #[derive(Clone, Debug)]

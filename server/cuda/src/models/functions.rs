@@ -120,6 +120,7 @@ fn synchronization(name: &str) -> Option<Function> {
 #[rustfmt::skip]
 fn asynchronous(name: &str) -> Option<Function> {
     let cluster_size = |axis| (Intrinsic::Builtin(Builtin::ClusterDim(axis)), "unsigned");
+    let wait = |by_parity, blocks| (Intrinsic::Mbarrier(Mbarrier::Wait { by_parity, blocks }), "bool");
     let (which, result) = match name {
         "__copy_piece" => (Intrinsic::Copy(Copying::Piece), "void"),
         "__copy_width" => (Intrinsic::Copy(Copying::Width), "int"),
@@ -133,10 +134,13 @@ fn asynchronous(name: &str) -> Option<Function> {
         "__mbarrier_init" => (Intrinsic::Mbarrier(Mbarrier::Init), "void"),
         "__mbarrier_inval" => (Intrinsic::Mbarrier(Mbarrier::Invalidate), "void"),
         "__mbarrier_expect" => (Intrinsic::Mbarrier(Mbarrier::Expect), "void"),
-        "__mbarrier_arrive" | "__mbarrier_arrive_and_drop" => (Intrinsic::Mbarrier(Mbarrier::Arrive), "size_t"),
+        "__mbarrier_arrive" => (Intrinsic::Mbarrier(Mbarrier::Arrive), "size_t"),
+        "__mbarrier_arrive_and_drop" | "__mbarrier_signal" => (Intrinsic::Mbarrier(Mbarrier::Signal), "size_t"),
         "__mbarrier_arrive_and_wait" => (Intrinsic::Mbarrier(Mbarrier::ArriveAndWait), "void"),
-        "__mbarrier_test_wait" | "__mbarrier_test_wait_parity" | "__mbarrier_try_wait" | "__mbarrier_try_wait_parity"
-        => (Intrinsic::Mbarrier(Mbarrier::Wait), "bool"),
+        "__mbarrier_test_wait" | "__mbarrier_try_wait" => wait(false, false),
+        "__mbarrier_test_wait_parity" | "__mbarrier_try_wait_parity" => wait(true, false),
+        "__mbarrier_wait" => wait(false, true),
+        "__mbarrier_wait_parity" => wait(true, true),
         "__cluster_map_shared_rank" => (Intrinsic::RemoteAddress, "void*"),
         "__cluster_size_x" => cluster_size(Axis::X),
         "__cluster_size_y" => cluster_size(Axis::Y),

@@ -51,6 +51,7 @@ pub const LIBRARIES: &[Library] = &[
         include_str!("prelude/cutlass/mma.cuh"),
         include_str!("prelude/cutlass/cooperative.cuh"),
         include_str!("prelude/cutlass/instructions.cuh"),
+        include_str!("prelude/cutlass/bulk.cuh"),
     ) },
     Library {
         prefixes: &["thrust::device_vector", "thrust::__device_data", "thrust::raw_pointer_cast"],

@@ -245,9 +245,18 @@ where
         }
         let natural = if is_packed { 1 } else { self.align_of(&field.ty)? };
         let wanted = self.alignment(declared.map_or(&[], |declared| &declared.align), env)?;
+        let align = natural.max(wanted).min(placer.cap);
+        if let Some(class) = field.ty.class().filter(|_| has(Specifiers::MAY_OVERLAP)) {
+            // A model's class that holds no data stands for an empty one.
+            let layout = self.layout(class);
+            if layout.base_size == 0 || layout.is_empty && class.definition.span.is_in_model() {
+                field.offset = placer.place_empty_base(align, self.empty_at_start(&field.ty));
+                return Some(());
+            }
+            placer.is_exact &= layout.base_size == bytes;
+        }
         let starts_with = if placer.empty.is_empty() { Vec::new() } else { self.empty_at_start(&field.ty) };
-        field.offset = placer.place(bytes, natural.max(wanted).min(placer.cap), &starts_with);
-        placer.is_exact &= !has(Specifiers::MAY_OVERLAP);
+        field.offset = placer.place(bytes, align, &starts_with);
         Some(())
     }
 

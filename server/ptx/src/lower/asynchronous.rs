@@ -14,7 +14,7 @@ impl Lowering<'_> {
             ["cp", "async", "ca" | "cg", ..] => self.copy_piece(instruction),
             ["cp", "async", "mbarrier", "arrive", ..] => {
                 let handed = self.effect(Intrinsic::Fence(Fence::Commit(Queue::Mbarrier)), Vec::new());
-                Some([handed, self.on_mbarrier(Mbarrier::Arrive, instruction)?].concat())
+                Some([handed, self.on_mbarrier(Mbarrier::Signal, instruction)?].concat())
             }
             ["cp", "async", "bulk", ..] | ["cp", "reduce", "async", "bulk", ..] => self.copy_in_bulk(instruction),
             ["mbarrier", "init", ..] => self.on_mbarrier(Mbarrier::Init, instruction),
@@ -26,9 +26,12 @@ impl Lowering<'_> {
                 } else {
                     Vec::new()
                 };
-                Some([expected, self.on_mbarrier(Mbarrier::Arrive, instruction)?].concat())
+                let signal = if words[1] == "arrive" { Mbarrier::Arrive } else { Mbarrier::Signal };
+                Some([expected, self.on_mbarrier(signal, instruction)?].concat())
             }
-            ["mbarrier", "test_wait" | "try_wait", ..] => self.on_mbarrier(Mbarrier::Wait, instruction),
+            ["mbarrier", "test_wait" | "try_wait", ..] => {
+                self.on_mbarrier(Mbarrier::Wait { by_parity: instruction.has("parity"), blocks: false }, instruction)
+            }
             // The wait that must follow stands for the whole barrier.
             ["barrier", "cluster", "arrive", ..] => {
                 Some(self.effect(Intrinsic::Fence(Fence::Memory(Scope::Cluster)), Vec::new()))
@@ -87,9 +90,17 @@ impl Lowering<'_> {
         // `[map, {x, y}]`. The map may be a parameter, whose address is not known and does not matter.
         if let Some(Operand::Address(tensor, _)) = numbers {
             let coordinates = tensor.items().iter().skip(1).flat_map(Operand::items);
+            arguments.push(self.int(0, Type::INT));
             arguments.extend(coordinates.map(|coordinate| self.value(coordinate, Type::INT)));
         }
-        Some(self.effect(Intrinsic::Copy(which), arguments))
+        // A multicast copy fills the same place in other blocks too.
+        let others = vec![arguments[0].clone(), self.int(0, Type::INT)];
+        let mapped = if instruction.has("multicast::cluster") {
+            self.effect(Intrinsic::RemoteAddress, others)
+        } else {
+            Vec::new()
+        };
+        Some([mapped, self.effect(Intrinsic::Copy(which), arguments)].concat())
     }
 
     /// The special registers that place a block in its cluster, and the cluster in the grid.
@@ -111,18 +122,22 @@ impl Lowering<'_> {
         })
     }
 
-    /// The operand after the barrier's address is a count of arrivals or of bytes.
+    /// The operand after the barrier's address is a count of arrivals or of bytes, or a parity.
     fn on_mbarrier(&mut self, operation: Mbarrier, instruction: &Instruction) -> Option<Vec<Stmt>> {
         let [address @ Operand::Address(..), rest @ ..] = instruction.sources() else { return None };
         let mut arguments = vec![self.value(address, Type::Pointer)];
-        if let (Mbarrier::Init | Mbarrier::Expect, [count, ..]) = (operation, rest) {
-            arguments.push(self.value(count, Type::INT));
-            return Some(self.effect(Intrinsic::Mbarrier(operation), arguments));
-        }
+        let has_operand = match operation {
+            Mbarrier::Arrive => !instruction.has("expect_tx"),
+            Mbarrier::Wait { by_parity, .. } => by_parity,
+            _ => matches!(operation, Mbarrier::Init | Mbarrier::Expect),
+        };
+        arguments.extend(rest.first().filter(|_| has_operand).map(|operand| self.value(operand, Type::INT)));
         let which = Intrinsic::Mbarrier(operation);
-        let ty = if operation == Mbarrier::Wait { Type::Bool } else { Type::LONG };
+        let ty = if matches!(operation, Mbarrier::Wait { .. }) { Type::Bool } else { Type::LONG };
         Some(match instruction.results() {
-            [result] => vec![self.set(result, self.intrinsic(which, arguments, ty))],
+            [result] if !matches!(operation, Mbarrier::Init | Mbarrier::Expect) => {
+                vec![self.set(result, self.intrinsic(which, arguments, ty))]
+            }
             _ => self.effect(which, arguments),
         })
     }

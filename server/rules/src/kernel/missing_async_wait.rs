@@ -1,7 +1,7 @@
 //! `missing-async-wait`
 
 use warplens_base::{Finding, Rule};
-use warplens_warp::{EarlyRead, Uncovered};
+use warplens_warp::{AccessKind, EarlyRead, Uncovered};
 
 use super::missing_barrier::element;
 use super::{DEFECT_WEIGHT, through};
@@ -24,18 +24,21 @@ out[i] = s[127 - t];  // needs __pipeline_wait_prior(0) before the barrier
 A commit closes the thread's copies into a group, and `wait_group N` returns when at most its newest `N` groups are \
 pending. So a pipeline must commit in every round, the last ones that copy nothing too, or else wait for 0 at its end. \
 A wait covers only the thread's own copies: reading another thread's without a barrier after the wait is a \
-`missing-barrier`. A bulk copy needs a wait on its mbarrier.
+`missing-barrier`. A bulk copy into shared memory needs a wait on its mbarrier. One out of shared memory needs a \
+commit and a wait before its source is overwritten.
 
 Each finding has a witness: two threads and an element. The first and the last rounds of a loop are checked. Where a \
-wait's count or a stage's index is not known, or an mbarrier orders the threads, the kernel is listed as not checked \
-there.";
+wait's count, a stage's index or an mbarrier's phase is not known, the kernel is listed as not checked there.";
 
 pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
     let reads = &subject.facts.early_reads;
     for early in reads {
         let (why, cure) = explanation(early.uncovered);
         let finding = Finding::new(Rule::MissingAsyncWait, early.read.span, format!("{}: {why}", witness(early)))
-            .impact("the read may give what was there before")
+            .impact(match early.read.kind {
+                AccessKind::Load => "the read may give what was there before",
+                _ => "the result depends on when the copy runs",
+            })
             .suggest(cure)
             .related(early.copy.span, "the copy starts here")
             .weight(DEFECT_WEIGHT);
@@ -43,7 +46,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             Uncovered::Uncommitted { wait } | Uncovered::LeftPending { wait, .. } => {
                 finding.related(wait, "this wait does not cover it")
             }
-            Uncovered::NoWait | Uncovered::NoMbarrierWait => finding,
+            Uncovered::NoWait | Uncovered::NoMbarrierWait | Uncovered::NoBulkWait => finding,
         };
         let cause =
             reads.iter().position(|other| (other.copy.span, other.uncovered) == (early.copy.span, early.uncovered));
@@ -55,7 +58,9 @@ fn witness(early: &EarlyRead) -> String {
     let [reader, writer] = [&early.read, &early.copy].map(|touch| touch.thread.unwrap_or(0));
     let whose = if reader == writer { "its own".into() } else { format!("thread {writer}'s") };
     let (element, array) = (element(early.element.as_ref()), &early.array);
-    format!("thread {reader} reads {element} of `{array}`, which {whose} asynchronous copy may not have filled")
+    let does = if early.read.kind == AccessKind::Load { "reads" } else { "writes" };
+    let done = if early.copy.kind == AccessKind::Load { "read" } else { "filled" };
+    format!("thread {reader} {does} {element} of `{array}`, which {whose} asynchronous copy may not have {done}")
 }
 
 /// Why no wait covers the copy, and the cure.
@@ -66,8 +71,12 @@ fn explanation(uncovered: Uncovered) -> (String, String) {
             "commit the copy and wait for its group, ahead of the barrier that precedes the read".into(),
         ),
         Uncovered::NoMbarrierWait => {
-            ("nothing waits for its mbarrier in between".into(), "wait for the copy's mbarrier before the read".into())
+            ("no wait for its phase of the mbarrier comes in between".into(), "wait for the copy's mbarrier first, with the parity of its phase".into())
         }
+        Uncovered::NoBulkWait => (
+            "no wait for its group is sure to come first".into(),
+            "in the thread that copies, commit with `cp.async.bulk.commit_group` and then wait; other threads need a barrier after that".into(),
+        ),
         Uncovered::Uncommitted { .. } => {
             ("it is not committed before the wait".into(), "commit the copy before the wait".into())
         }

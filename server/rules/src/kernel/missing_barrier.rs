@@ -41,10 +41,12 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) {
             None if race.across_rounds => "at the end of the loop's body",
             None => "between the two",
         };
+        let alternative =
+            if race.has_mbarriers { ", or wait here for an mbarrier at which the other thread arrives" } else { "" };
         let finding = Finding::new(Rule::MissingBarrier, race.later.span, message(race))
             .severity(severity(race))
             .impact("the result depends on which thread runs first")
-            .suggest(format!("put `{barrier}` {place}"))
+            .suggest(format!("put `{barrier}` {place}{alternative}"))
             .related(race.earlier.span, format!("the other thread {} it here", verb(race.earlier.kind)))
             .weight(DEFECT_WEIGHT);
         let finding = race

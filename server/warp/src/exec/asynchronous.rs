@@ -9,7 +9,7 @@ use super::memory::Target;
 use super::{Machine, Value};
 use crate::facts::{AccessKind, Space};
 use crate::sym::{Deps, Sym, gcd};
-use crate::trace::{BulkCopy, Event, EventKind, Origin};
+use crate::trace::{BulkCopy, Event, EventKind, MbarrierCall, Origin};
 
 /// The most that one thread's `cp.async` moves.
 const WIDEST_PIECE: i64 = 16;
@@ -24,7 +24,7 @@ pub(super) struct Mbarriers {
     /// The addresses of those that wait for one arrival from each thread of the block.
     of_block: Vec<Sym>,
     /// Each announcement of bytes: where it stands among the events, its barrier, and the bytes.
-    expected: Vec<(usize, Sym, Sym)>,
+    expected: Vec<(usize, Option<(u32, Sym)>, Sym)>,
 }
 
 impl Machine<'_> {
@@ -33,39 +33,17 @@ impl Machine<'_> {
             (Copying::Piece, &[to, from, bytes, ref read @ ..]) => self.copy_piece(to, from, bytes, read.first(), span),
             (Copying::Width, _) => return self.widest_piece(arguments),
             (Copying::Bulk, &[to, from, bytes, ref barrier @ ..]) => {
-                let (kind, global) =
-                    if barrier.is_empty() { (AccessKind::Store, to) } else { (AccessKind::Load, from) };
-                let stays_on_chip = self.shared_place(global).is_some();
-                let copy = BulkCopy {
-                    kind,
-                    global: Some(global).filter(|_| !stays_on_chip),
-                    fills: self.shared_place(to),
-                    bytes: Some(bytes),
-                    sure_bytes: self.trace.arena.as_int(bytes).unwrap_or(BULK_UNIT).clamp(0, u32::MAX.into()),
-                    barrier: barrier.first().copied(),
-                };
-                self.copy_in_bulk(copy, &[to, from], span);
+                let global = if barrier.is_empty() { to } else { from };
+                let global = Some(global).filter(|&global| self.shared_place(global).is_none());
+                self.copy_in_bulk([Some(to), Some(from)], global, Some(bytes), barrier.first().copied(), span);
             }
-            (Copying::TensorLoad, &[to, barrier, ref place @ ..]) => {
+            (Copying::TensorLoad, &[to, barrier, bytes, ref place @ ..]) => {
                 let global = Some(self.trace.arena.function("a tensor map", place));
-                let (fills, barrier) = (self.shared_place(to), Some(barrier));
-                self.copy_in_bulk(
-                    BulkCopy { kind: AccessKind::Load, global, fills, bytes: None, sure_bytes: BULK_UNIT, barrier },
-                    &[to],
-                    span,
-                );
+                self.copy_in_bulk([Some(to), None], global, (bytes != Sym::ZERO).then_some(bytes), Some(barrier), span);
             }
-            (Copying::TensorStore, &[from, ref place @ ..]) => {
+            (Copying::TensorStore, &[from, bytes, ref place @ ..]) => {
                 let global = Some(self.trace.arena.function("a tensor map", place));
-                let copy = BulkCopy {
-                    kind: AccessKind::Store,
-                    global,
-                    fills: None,
-                    bytes: None,
-                    sure_bytes: BULK_UNIT,
-                    barrier: None,
-                };
-                self.copy_in_bulk(copy, &[from], span);
+                self.copy_in_bulk([None, Some(from)], global, (bytes != Sym::ZERO).then_some(bytes), None, span);
             }
             _ => self.leave_copy_opaque("its operands are", arguments, span),
         }
@@ -127,9 +105,21 @@ impl Machine<'_> {
     }
 
     /// The copy relies on the layout of its arrays, and no lane has an address in it.
-    fn copy_in_bulk(&mut self, copy: BulkCopy, addresses: &[Sym], span: Span) {
-        self.leave_races_unchecked("races with a bulk copy are not checked", span);
-        addresses.iter().for_each(|&address| self.escape(address, "a bulk copy"));
+    fn copy_in_bulk(
+        &mut self,
+        [to, from]: [Option<Sym>; 2],
+        global: Option<Sym>,
+        bytes: Option<Sym>,
+        barrier: Option<Sym>,
+        span: Span,
+    ) {
+        let kind = if barrier.is_some() { AccessKind::Load } else { AccessKind::Store };
+        let [fills, drains, barrier] = [to, from, barrier].map(|address| self.shared_place(address?));
+        let known = bytes.and_then(|bytes| self.trace.arena.as_int(bytes));
+        let sure_bytes = known.unwrap_or(BULK_UNIT).clamp(0, u32::MAX.into());
+        let copy = BulkCopy { kind, global, fills, drains, bytes, sure_bytes, most_bytes: bytes, barrier };
+        self.leave_to_replay("races with a bulk copy are not checked", span);
+        [to, from].into_iter().flatten().for_each(|address| self.escape(address, "a bulk copy"));
         self.work += 4.0;
         self.emit(EventKind::Opaque { synchronizes: false }, span);
         self.emit(EventKind::BulkCopy(Box::new(copy)), span);
@@ -142,13 +132,28 @@ impl Machine<'_> {
         }
     }
 
+    /// The same, for what the replay of handoffs may yet check.
+    fn leave_to_replay(&mut self, text: &str, span: Span) {
+        let known = self.trace.skipped.len();
+        self.leave_races_unchecked(text, span);
+        self.trace.handoffs.gaps.extend_from_slice(&self.trace.skipped[known..]);
+    }
+
     pub(super) fn await_groups(&mut self, queue: Queue, pending: Option<Sym>, span: Span) {
         self.emit(EventKind::Wait { queue, pending }, span);
         self.invalidate_shared();
     }
 
     pub(super) fn mbarrier(&mut self, operation: Mbarrier, arguments: &[Sym], span: Span) -> Sym {
-        let [address, operand] = [0, 1].map(|at| arguments.get(at).copied().unwrap_or(Sym::ZERO));
+        let address = arguments.first().copied().unwrap_or(Sym::ZERO);
+        let operand = match (operation, arguments) {
+            (Mbarrier::Wait { by_parity: false, .. }, _) | (_, [] | [_]) => Sym::ONE,
+            (_, [_, operand, ..]) => *operand,
+        };
+        let barrier = self.shared_place(address);
+        if self.probing == 0 && self.host.is_none() {
+            self.trace.handoffs.calls.insert(self.trace.events.len(), MbarrierCall { operation, barrier, operand });
+        }
         self.escape(address, "an mbarrier");
         let synchronizes = match operation {
             Mbarrier::ArriveAndWait if self.all_threads_are_here() && self.mbarriers.of_block.contains(&address) => {
@@ -156,12 +161,12 @@ impl Machine<'_> {
                 self.emit(EventKind::Barrier(Scope::Block), span);
                 return Sym::ZERO;
             }
-            Mbarrier::Wait | Mbarrier::ArriveAndWait => {
-                self.leave_races_unchecked("races are not checked across this wait for an mbarrier", span);
+            Mbarrier::Wait { .. } | Mbarrier::ArriveAndWait => {
+                self.leave_to_replay("races are not checked across this wait for an mbarrier", span);
                 self.invalidate_shared();
                 true
             }
-            Mbarrier::Arrive => self.has_waited(),
+            Mbarrier::Arrive | Mbarrier::Signal => self.has_waited(),
             Mbarrier::Init | Mbarrier::Invalidate => {
                 self.mbarriers.of_block.retain(|&known| known != address);
                 let joins_block = self.trace.arena.as_int(operand) == Some(self.trace.block.threads().into());
@@ -169,7 +174,7 @@ impl Machine<'_> {
                 false
             }
             Mbarrier::Expect => {
-                let announcement = (self.trace.events.len(), address, operand);
+                let announcement = (self.trace.events.len(), barrier, operand);
                 self.mbarriers.expected.extend((self.probing == 0).then_some(announcement));
                 false
             }
@@ -186,7 +191,9 @@ impl Machine<'_> {
         for (at, event) in self.trace.events.iter().enumerate() {
             let EventKind::BulkCopy(copy) = &event.kind else { continue };
             let announcements = self.mbarriers.expected.iter().enumerate().filter(|(_, own)| {
-                Some(own.1) == copy.barrier && self.rounds_within(event, &self.trace.events[own.0]).is_some()
+                copy.kind == AccessKind::Load
+                    && own.1 == copy.barrier
+                    && self.rounds_within(event, &self.trace.events[own.0]).is_some()
             });
             if let Some((nearest, _)) = announcements.min_by_key(|(_, own)| own.0.abs_diff(at)) {
                 signals[nearest].push(at);
@@ -206,6 +213,7 @@ impl Machine<'_> {
             for at in loads {
                 if let EventKind::BulkCopy(copy) = &mut self.trace.events[at].kind {
                     copy.bytes.get_or_insert(share);
+                    copy.most_bytes.get_or_insert(bytes);
                 }
             }
         }

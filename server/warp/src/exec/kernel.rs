@@ -53,6 +53,8 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
         machine.trace.loops.clear();
         machine.trace.arithmetic.clear();
         machine.trace.hazards = Default::default();
+        machine.trace.handoffs.calls.clear();
+        machine.trace.handoffs.gaps.clear();
         machine.trace.local_indexing.clear();
         machine.trace.buffers.iter_mut().for_each(|buffer| buffer.escaped = true);
     } else {
@@ -69,7 +71,7 @@ pub fn trace_until(kernel: &Kernel, shape: &LaunchShape, gpu: &Gpu, is_cancelled
 }
 
 /// Whether there is a wait at this place, and a block barrier follows it before any use of shared memory. It then hides
-/// no race.
+/// no race. A bulk copy goes on past any barrier.
 fn is_covered_by_barriers(wait: Span, events: &[Event], buffers: &[Buffer]) -> bool {
     let is_shared =
         |event: &Event| event.access().is_some_and(|one| buffers[one.buffer as usize].space == Space::Shared);
@@ -79,6 +81,9 @@ fn is_covered_by_barriers(wait: Span, events: &[Event], buffers: &[Buffer]) -> b
         next.is_some_and(|next| is_barrier(next) && next.context.loops.starts_with(&events[at].context.loops))
     };
     let is_wait = |&at: &usize| events[at].span == wait && matches!(events[at].kind, EventKind::Opaque { .. });
+    if events.iter().any(|event| event.span == wait && event.bulk_copy().is_some()) {
+        return false;
+    }
     let mut waits = (0..events.len()).filter(is_wait).peekable();
     waits.peek().is_some() && waits.all(is_covered)
 }

@@ -151,6 +151,7 @@ impl<'a> Machine<'a> {
             constants: Vec::new(),
             checked: Vec::new(),
             warp_masks: FxHashMap::default(),
+            handoffs: Default::default(),
             builtins: Vec::new(),
             functions: vec![program.entry],
             shared_variables: Vec::new(),

@@ -185,6 +185,7 @@ impl Call<'_> {
                 return Layout::compact(layout.shape.clone())?.index(&plain()?.coordinate(offset)?);
             }
             ("max_common_vector", [Item::View(other)]) => return Some(Int::Static(view.common_vector(other)?).into()),
+            ("__box_size", []) => return plain()?.box_size().map(Item::Int),
             ("max_alignment", []) => return Some(Int::Static(view.alignment()?).into()),
             ("__copied_at_once", [Item::View(target)]) => return view.copied_at_once(target, factor()?).map(Item::Int),
             ("local_tile" | "inner_partition", [tiler, tile]) => view.partition(tiler, tile, true)?,

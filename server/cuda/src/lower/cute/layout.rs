@@ -373,6 +373,12 @@ impl Layout {
         Some(common.first().filter(|(_, stride)| stride.known() == Some(1)).and_then(|run| run.0.known()).unwrap_or(1))
     }
 
+    /// Of a layout that gives coordinates, the leading elements that make a box: each of their modes steps an axis by one.
+    pub fn box_size(&self) -> Option<Int> {
+        let steps_by_one = |leaf: &&Leaf| matches!(&leaf.1, Item::Int(step) | Item::Basis(step, _) if step.is(1));
+        Some(self.merged(false)?.iter().take_while(steps_by_one).fold(ONE, |size, leaf| &size * &leaf.0))
+    }
+
     /// The most elements that divide the length and the start of each run. What is dynamic is assumed to allow any.
     pub fn alignment(&self) -> Option<i64> {
         let fixed = |(size, stride): Leaf| {

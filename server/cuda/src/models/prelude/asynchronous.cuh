@@ -27,15 +27,15 @@ template <class T, size_t Alignment> struct __piece<T, aligned_size_t<Alignment>
 template <thread_scope Scope, class Completion = void> struct barrier {
   typedef unsigned long long arrival_token;
   unsigned long long state;
-  arrival_token arrive(int count = 1) { return __mbarrier_arrive(this); }
-  void arrive_and_drop() { __mbarrier_arrive(this); }
+  arrival_token arrive(int count = 1) { return __mbarrier_arrive(this, count); }
+  void arrive_and_drop() { __mbarrier_arrive_and_drop(this); }
   void arrive_and_wait() { __mbarrier_arrive_and_wait(this); }
-  void wait(arrival_token) const { __mbarrier_try_wait(this); }
-  void wait_parity(bool) const { __mbarrier_try_wait(this); }
+  void wait(arrival_token) const { __mbarrier_wait(this); }
+  void wait_parity(bool parity) const { __mbarrier_wait_parity(this, parity); }
   template <class Time> bool try_wait_for(arrival_token, Time) { return __mbarrier_try_wait(this); }
   template <class Time> bool try_wait_until(arrival_token, Time) { return __mbarrier_try_wait(this); }
-  template <class Time> bool try_wait_parity_for(bool, Time) { return __mbarrier_try_wait(this); }
-  template <class Time> bool try_wait_parity_until(bool, Time) { return __mbarrier_try_wait(this); }
+  template <class Time> bool try_wait_parity_for(bool parity, Time) { return __mbarrier_try_wait_parity(this, parity); }
+  template <class Time> bool try_wait_parity_until(bool parity, Time) { return __mbarrier_try_wait_parity(this, parity); }
   static constexpr int max() { return (1 << 20) - 1; }
   void __take_copies() { __hand_copies_to_mbarrier(); }
 };
@@ -52,8 +52,8 @@ template <thread_scope Scope> struct pipeline {
   void consumer_wait() { __mbarrier_try_wait(state); }
   template <class Time> bool consumer_wait_for(Time) { return __mbarrier_try_wait(state); }
   template <class Time> bool consumer_wait_until(Time) { return __mbarrier_try_wait(state); }
-  void consumer_release() { __mbarrier_arrive(state); }
-  bool quit() { return __mbarrier_arrive(state); }
+  void consumer_release() { __mbarrier_signal(state); }
+  bool quit() { return __mbarrier_signal(state); }
   void __take_copies() {}
 };
 template <> struct pipeline<thread_scope_thread> {
@@ -89,15 +89,15 @@ namespace device {
 
 template <class Barrier> unsigned long long* barrier_native_handle(Barrier& barrier) { return (unsigned long long*)&barrier; }
 template <class Barrier> void barrier_expect_tx(Barrier& barrier, int bytes) { __mbarrier_expect(&barrier, bytes); }
-template <class Barrier> unsigned long long barrier_arrive_tx(Barrier& barrier, int, int bytes) { __mbarrier_expect(&barrier, bytes); return __mbarrier_arrive(&barrier); }
+template <class Barrier> unsigned long long barrier_arrive_tx(Barrier& barrier, int count, int bytes) { __mbarrier_expect(&barrier, bytes); return __mbarrier_arrive(&barrier, count); }
 template <class Barrier> void memcpy_async_tx(void* to, const void* from, size_t bytes, Barrier& barrier) { __copy_bulk(to, from, bytes, &barrier); }
 
 namespace experimental {
 template <class Barrier> void cp_async_bulk_global_to_shared(void* to, const void* from, unsigned bytes, Barrier& barrier) { __copy_bulk(to, from, bytes, &barrier); }
 void cp_async_bulk_shared_to_global(void* to, const void* from, unsigned bytes) { __copy_bulk(to, from, bytes); }
 #define __TENSOR_COPIES(rank, parameters, ...) \
-  template <class Barrier> void cp_async_bulk_tensor_##rank##_global_to_shared(void* to, const void*, __UNWRAP parameters, Barrier& barrier) { __load_tensor(to, &barrier, __VA_ARGS__); } \
-  void cp_async_bulk_tensor_##rank##_shared_to_global(const void*, __UNWRAP parameters, const void* from) { __store_tensor(from, __VA_ARGS__); }
+  template <class Barrier> void cp_async_bulk_tensor_##rank##_global_to_shared(void* to, const void*, __UNWRAP parameters, Barrier& barrier) { __load_tensor(to, &barrier, 0, __VA_ARGS__); } \
+  void cp_async_bulk_tensor_##rank##_shared_to_global(const void*, __UNWRAP parameters, const void* from) { __store_tensor(from, 0, __VA_ARGS__); }
 #define __UNWRAP(...) __VA_ARGS__
 __TENSOR_COPIES(1d, (int a), a)
 __TENSOR_COPIES(2d, (int a, int b), a, b)
@@ -119,25 +119,27 @@ template <int Value> struct n32_t {};
 
 void mbarrier_init(void* barrier, unsigned count) { __mbarrier_init(barrier, count); }
 void mbarrier_inval(void* barrier) { __mbarrier_inval(barrier); }
-unsigned long long mbarrier_arrive(void* barrier, unsigned = 1) { return __mbarrier_arrive(barrier); }
-unsigned long long mbarrier_arrive(__qualifier, __qualifier, __on_chip, void* barrier, unsigned = 1) { return __mbarrier_arrive(barrier); }
-unsigned long long mbarrier_arrive_no_complete(void* barrier, unsigned) { return __mbarrier_arrive(barrier); }
+unsigned long long mbarrier_arrive(void* barrier, unsigned count = 1) { return __mbarrier_arrive(barrier, count); }
+unsigned long long mbarrier_arrive(__qualifier, __qualifier, __on_chip, void* barrier, unsigned count = 1) { return __mbarrier_arrive(barrier, count); }
+unsigned long long mbarrier_arrive_no_complete(void* barrier, unsigned count) { return __mbarrier_arrive(barrier, count); }
 void mbarrier_expect_tx(__qualifier, __qualifier, __on_chip, void* barrier, unsigned bytes) { __mbarrier_expect(barrier, bytes); }
 unsigned long long mbarrier_arrive_expect_tx(__qualifier, __qualifier, __on_chip, void* barrier, unsigned bytes) { __mbarrier_expect(barrier, bytes); return __mbarrier_arrive(barrier); }
-#define __MBARRIER_WAIT(name) bool name(void* barrier, unsigned long long, unsigned = 0) { return __mbarrier_try_wait(barrier); } \
-  bool name(__qualifier, __qualifier, void* barrier, unsigned long long, unsigned = 0) { return __mbarrier_try_wait(barrier); }
+#define __MBARRIER_WAIT(name) bool name(void* barrier, unsigned long long phase, unsigned = 0) { return __##name(barrier, phase); } \
+  bool name(__qualifier, __qualifier, void* barrier, unsigned long long phase, unsigned = 0) { return __##name(barrier, phase); }
 __MBARRIER_WAIT(mbarrier_test_wait)
 __MBARRIER_WAIT(mbarrier_test_wait_parity)
 __MBARRIER_WAIT(mbarrier_try_wait)
 __MBARRIER_WAIT(mbarrier_try_wait_parity)
 void cp_async_mbarrier_arrive(void*) { __hand_copies_to_mbarrier(); }
-void cp_async_mbarrier_arrive_noinc(void* barrier) { __hand_copies_to_mbarrier(); __mbarrier_arrive(barrier); }
+void cp_async_mbarrier_arrive_noinc(void* barrier) { __hand_copies_to_mbarrier(); __mbarrier_signal(barrier); }
 
-template <class Space> void cp_async_bulk(__on_chip, Space, void* to, const void* from, unsigned bytes, void* barrier, unsigned = 0) { __copy_bulk(to, from, bytes, barrier); }
+// A multicast copy fills the same place in the blocks of its mask.
+void __multicast(void* to, unsigned blocks) { if (blocks) __cluster_map_shared_rank(to, 0); }
+template <class Space> void cp_async_bulk(__on_chip, Space, void* to, const void* from, unsigned bytes, void* barrier, unsigned blocks = 0) { __multicast(to, blocks); __copy_bulk(to, from, bytes, barrier); }
 void cp_async_bulk(__off_chip, __on_chip, void* to, const void* from, unsigned bytes) { __copy_bulk(to, from, bytes); }
 #define __TENSOR_COPY(rank, ...) \
-  void cp_async_bulk_tensor(__on_chip, __off_chip, void* to, const void*, const int (&at)[rank], void* barrier, unsigned = 0) { __load_tensor(to, barrier, __VA_ARGS__); } \
-  void cp_async_bulk_tensor(__off_chip, __on_chip, const void*, const int (&at)[rank], const void* from) { __store_tensor(from, __VA_ARGS__); }
+  void cp_async_bulk_tensor(__on_chip, __off_chip, void* to, const void*, const int (&at)[rank], void* barrier, unsigned blocks = 0) { __multicast(to, blocks); __load_tensor(to, barrier, 0, __VA_ARGS__); } \
+  void cp_async_bulk_tensor(__off_chip, __on_chip, const void*, const int (&at)[rank], const void* from) { __store_tensor(from, 0, __VA_ARGS__); }
 __TENSOR_COPY(1, at[0])
 __TENSOR_COPY(2, at[0], at[1])
 __TENSOR_COPY(3, at[0], at[1], at[2])

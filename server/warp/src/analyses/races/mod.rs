@@ -6,10 +6,12 @@
 //! race, and neither can invent one. [`choices`] then settles some of those conditions. Where an access that was left
 //! out could collide, that is reported as unchecked.
 //!
-//! Here an asynchronous copy is a store where it is issued. [`pipeline`] follows it from there to its wait.
+//! Here an asynchronous copy is a store where it is issued. [`pipeline`] follows it from there to its wait. A wait for
+//! an mbarrier counts as a barrier, and [`handoff`] checks what that hides.
 
 mod choices;
 mod global;
+mod handoff;
 mod pipeline;
 mod regions;
 mod shadow;
@@ -113,7 +115,7 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
         ..Replay::default()
     };
     replay.note_units(eval, &replay.suspects.clone());
-    let early_reads = pipeline::early_reads(eval, &mut replay);
+    let mut early_reads = pipeline::early_reads(eval, &mut replay);
     replay.explained = early_reads.iter().map(|early| early.read.span).collect();
     replay.limits.clear();
     for pass in [Pass::Witness, Pass::AllWarps, Pass::Doubts] {
@@ -139,6 +141,7 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
         leave_unchecked(eval, first, touch::UNKNOWN_SHAPE, &mut replay);
         replay.touches = 0;
     }
+    handoff::check(eval, &mut replay, &mut early_reads);
     let is_reported = |span: Span| replay.races.iter().any(|race| [race.earlier.span, race.later.span].contains(&span));
     let unchecked = replay.unchecked.iter().map(|pair| pair.1.clone()).filter(|gap| !is_reported(gap.span)).collect();
     Races { found: replay.races, early_reads, unchecked, passed_limit: replay.touches >= MAX_TOUCHES }

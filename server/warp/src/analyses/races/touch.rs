@@ -14,7 +14,7 @@ use crate::sym::{Arena, BASE_ALIGN, Deps, Node, Sym, Tag, Var};
 use crate::trace::{AccessEvent, Event, Guard, Origin};
 
 /// No GPU has more shared memory than this.
-const LARGEST: i64 = 256 << 10;
+pub(super) const LARGEST: i64 = 256 << 10;
 pub(super) const UNKNOWN_SHAPE: &str = "the block's shape is not known";
 
 pub(super) fn replay_access(eval: &mut Evaluator, at: usize, replay: &mut Replay) {
@@ -343,6 +343,7 @@ pub(super) fn report(
         later: touch(&second, b.kind, threads[1]),
         element: place.and_then(|place| element(eval, b, place)),
         wait: None,
+        has_mbarriers: false,
         across_rounds: earlier > later,
         within_warp,
         needs: if within_warp { Scope::Warp } else { Scope::Block },

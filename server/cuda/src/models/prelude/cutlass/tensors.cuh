@@ -282,7 +282,7 @@ template <class I> struct ViewEngine {
 };
 template <class Engine, class L> struct Tensor {
   Engine engine_;
-  L layout_;
+  [[no_unique_address]] L layout_;
   using engine_type = Engine;
   using layout_type = L;
   using iterator = typename Engine::iterator;
