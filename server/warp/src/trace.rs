@@ -260,12 +260,31 @@ pub struct LoopTrace {
     pub events: std::ops::Range<usize>,
     /// What it changes among the variables declared outside its body.
     pub carried: Vec<Carried>,
+    /// How it changes the unknowns that stand for those of them that are uniform, and have no formula.
+    pub stepped: Vec<Stepped>,
+    /// What stands for its iterations afterwards, where `trips` does not.
+    pub rounds: Option<Rounds>,
     /// The launch's arguments or shape give its length, so the compiler does not know it.
     pub is_sized_by_launch: bool,
     /// It steps a pointer by an amount that the launch makes 0, which the compiler cannot know either.
     pub steps_by_launch: bool,
     /// `#pragma unroll` keeps it from being unrolled fully, or asks for it.
     pub unroll: warplens_ir::Unroll,
+}
+
+/// An unknown with its value in a loop's first iteration, and in the one after the counter's.
+#[derive(Clone, Copy, Debug)]
+pub struct Stepped {
+    pub unknown: Sym,
+    pub first: Sym,
+    pub next: Sym,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rounds {
+    pub unknown: Sym,
+    /// An iteration that is left early counts too, since the loop's variables are stepped before that.
+    pub counts_last: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -95,7 +95,7 @@ __global__ void roles(float* out) {
   }
 }
 
-// TMA's tensors are not modelled, and say so.
+// A tiled copy that no launch gives is not known, and says so.
 template <class Tma> __global__ void bulk(Tma tma, float* out) {
   Tensor all = tma.get_tma_tensor(make_shape(64, 64));  //! unchecked
   out[threadIdx.x] = size(all);

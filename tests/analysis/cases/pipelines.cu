@@ -75,7 +75,7 @@ STAGED(split_gate, GATE; cuda::memcpy_async(&tile[0][t], &in[t], 16, gate); gate
 STAGED(gate_late, GATE; cuda::memcpy_async(&tile[0][t], &in[t], 16, gate); SYNC; USE(0) gate.arrive_and_wait())  //! error: missing-async-wait
 STAGED(other_gate, GATE; COPY(0, 0); gate.arrive_and_wait(); USE(0))  //! error: missing-async-wait
 #define BULK GATE; if (t == 0) { cuda::device::memcpy_async_tx(tile[0], in, cuda::aligned_size_t<16>(2048), gate); cuda::device::barrier_expect_tx(gate, 2048); }
-STAGED(bulk, BULK gate.arrive_and_wait(); USE(0))
+STAGED(bulk, BULK gate.arrive_and_wait(); USE(0))  //! checked
 STAGED(bulk_early, BULK WAIT(0); SYNC; USE(0))  //! error: missing-async-wait
 
 #define PTX_COPY asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((unsigned)__cvta_generic_to_shared(&tile[0][t])), "l"(in + t), "r"(t < n ? 16 : 0))

@@ -1,21 +1,20 @@
 //! How a loop changes the variables around it.
 //!
 //! The body is probed with a placeholder in each value that it writes. What stands there afterwards is the
-//! recurrence: `p + 4` is an induction, and gives `start + 4 * counter` for any iteration.
+//! recurrence: `p + 4` is an induction, and gives `start + 4 * counter` for any iteration, as `formulas` finds.
 
 use std::sync::Arc;
 
 use warplens_ir::visit::{self, Node as IrNode};
-use warplens_ir::{BinaryOp, ExprKind, Loop, Type, VarId};
+use warplens_ir::{ExprKind, Loop, StmtKind, Type, VarId};
 
 use super::cells::Cell;
-use super::reduction::reduction;
-use super::{Machine, ring};
+use super::{Machine, guarded};
 use crate::hazards::Accumulation;
 use crate::sym::{Arena, Deps, Node, Op, Sym, Var};
-use crate::trace::{Carried, Context, Recurrence};
+use crate::trace::{Carried, Context, Recurrence, Rounds, Stepped};
 
-const CHANGING: &str = "a value that a loop changes";
+pub(super) const CHANGING: &str = "a value that a loop changes";
 /// Probes of one loop. The first may find writes through references, and the second how they cut a struct.
 const MAX_PROBES: usize = 4;
 
@@ -25,42 +24,46 @@ pub(super) type Layout = Vec<(VarId, i64, i64)>;
 /// One value that the loop writes. In `for (p = a; p < end; p += 4)`, `p` has the `start` `a`, the `probe` `a + X` for
 /// the `placeholder` `X`, the `next` `a + X + 4`, and so the `value` `a + 4 * counter`.
 #[derive(Clone)]
-struct Slot {
+pub(super) struct Slot {
     variable: VarId,
     /// Where it is, and its value before the loop. A slot that was not initialised holds an unknown.
-    start: Cell,
+    pub start: Cell,
     /// The same value as all threads hold it, those that never reach the loop included.
     before: Option<Sym>,
     /// What stands in the cell during the probe. A pointer keeps its base, so that its accesses can be followed.
-    probe: Sym,
-    placeholder: Sym,
-    next: Sym,
+    pub probe: Sym,
+    pub placeholder: Sym,
+    pub next: Sym,
     /// What its value may vary with, over all iterations.
-    sources: Deps,
+    pub sources: Deps,
     /// Its value at the start of the counter's iteration.
-    value: Sym,
+    pub value: Sym,
     /// What a value may vary with that a thread writes on its way out by `break` or `return`, if there is one.
-    on_exit: Option<Deps>,
+    pub on_exit: Option<Deps>,
+    /// Whether every way out finds it as the iteration began, and whether as the iteration would end.
+    exits_with: [bool; 2],
     /// Whether `value` is a formula in the counter.
-    closed: bool,
-    recurrence: Recurrence,
+    pub closed: bool,
+    /// If it is not: the unknown in it, and what that is multiplied by.
+    pub moved: Option<(Sym, i64)>,
+    pub recurrence: Recurrence,
 }
 
 impl Slot {
     /// Its placeholder, and what that stands for in the counter's iteration.
-    fn solution(&self, arena: &mut Arena) -> (Sym, Sym) {
+    pub fn solution(&self, arena: &mut Arena) -> (Sym, Sym) {
         let base = arena.sub(self.probe, self.placeholder);
         (self.placeholder, arena.sub(self.value, base))
     }
 }
 
 pub(super) struct Summary {
-    slots: Vec<Slot>,
-    counter: Sym,
+    pub slots: Vec<Slot>,
+    pub counter: Sym,
     /// The loop's condition, as the counter's iteration finds it.
     pub test: Sym,
     /// What the loop's condition may vary with.
-    condition: Deps,
+    pub condition: Deps,
     /// What leaving early may vary with, if a thread can.
     pub exits: Option<Deps>,
     pub returns: bool,
@@ -84,6 +87,16 @@ impl Summary {
     /// The variables that each iteration writes, and leaves as they were.
     pub fn unchanged(&self) -> impl Iterator<Item = VarId> {
         self.slots.iter().filter(|slot| slot.next == slot.probe).map(|slot| slot.variable)
+    }
+
+    /// What `iterations` means, if the variables that outlive the loop agree on whether one that is left early counts.
+    pub fn rounds(&self, repeat: &Loop, iterations: Sym) -> Option<Rounds> {
+        let is_own =
+            |id: VarId| repeat.init.iter().any(|stmt| matches!(stmt.kind, StmtKind::Declare(own, _) if own == id));
+        let counted =
+            || self.slots.iter().filter(|slot| slot.closed && slot.on_exit.is_none() && !is_own(slot.variable));
+        let agreed = (0..2).find(|&at| repeat.tests_first && counted().all(|slot| slot.exits_with[at]))?;
+        Some(Rounds { unknown: iterations, counts_last: agreed == 1 })
     }
 
     fn by_variable(&self) -> impl Iterator<Item = &[Slot]> {
@@ -123,13 +136,14 @@ impl Machine<'_> {
             spins: false,
         };
         let (polled, versions) = (self.polled.len(), self.versions);
-        let (mut condition, mut exit) = (Sym::TRUE, Sym::FALSE);
+        let (mut condition, mut exit, mut bound) = (Sym::TRUE, Sym::FALSE, None);
         for attempt in 1..=MAX_PROBES {
             summary.slots = layout.iter().map(|&(variable, offset, size)| self.slot(variable, offset, size)).collect();
             let (outer, jumps) = (self.declarations, self.jumps.len());
             let written = self.probe(|this| {
                 let journal = this.journal.len();
                 this.enter_iteration(&summary);
+                bound = guarded::sole_condition(repeat).map(|test| this.probe(|this| this.eval_condition(test)));
                 let ways_out;
                 (condition, exit, ways_out) = this.tested_iteration(repeat, id);
                 summary.returns = this.jumps.len() > jumps;
@@ -137,7 +151,7 @@ impl Machine<'_> {
                     let cells = this.locals[slot.variable.0 as usize].cells.clone();
                     let next = this.scalar_in(&cells, slot.start.offset, slot.start.size);
                     slot.next = next.map_or(slot.probe, |next| this.simplify(next));
-                    slot.on_exit = next.and_then(|written| this.written_on_exit(slot, written, &ways_out));
+                    next.into_iter().for_each(|written| this.note_exits(slot, written, &ways_out));
                 }
                 this.written_since(journal, outer)
             });
@@ -151,7 +165,10 @@ impl Machine<'_> {
         // `for (n = 0; n < 8 && !*found; ++n) { ... }` is a search, unless it writes nothing and so only polls.
         let is_search = self.versions > versions && self.has_counted_bound(&summary.slots, condition);
         summary.spins = self.waits_for_other_thread(polled, [condition, exit]) && !is_search;
+        let guarded =
+            bound.filter(|_| exit == Sym::FALSE).map(|bound| self.assume_bound(&mut summary, bound, condition));
         self.classify(&mut summary, condition, exit);
+        guarded.into_iter().flatten().for_each(|at| summary.slots[at].recurrence = Recurrence::Other);
         if !repeat.tests_first {
             let arena = &mut self.trace.arena;
             let values: Vec<(Sym, Sym)> = summary.slots.iter().map(|slot| slot.solution(arena)).collect();
@@ -184,15 +201,18 @@ impl Machine<'_> {
         })
     }
 
-    /// What a slot may vary with, if some thread leaves with a value that no whole iteration gives it.
-    fn written_on_exit(&mut self, slot: &Slot, written: Sym, ways_out: &[Arc<Context>]) -> Option<Deps> {
-        let differs = ways_out.iter().any(|way| {
+    /// Compares what a slot holds on each way out with what it holds between iterations.
+    fn note_exits(&mut self, slot: &mut Slot, written: Sym, ways_out: &[Arc<Context>]) {
+        for way in ways_out {
             let staying = std::mem::replace(&mut self.context, way.clone());
             let value = self.simplify(written);
             self.context = staying;
-            value != slot.probe && value != slot.next
-        });
-        differs.then(|| self.trace.arena.deps(written))
+            slot.exits_with = [slot.exits_with[0] && value == slot.probe, slot.exits_with[1] && value == slot.next];
+            if value != slot.probe && value != slot.next {
+                slot.on_exit = Some(self.trace.arena.deps(written));
+                return;
+            }
+        }
     }
 
     /// The scalar variables that the loop's own text assigns: a first guess at what it writes.
@@ -204,7 +224,7 @@ impl Machine<'_> {
                     assigned.extend(place.variable());
                 }
             }
-            IrNode::Stmt(warplens_ir::Stmt { kind: warplens_ir::StmtKind::Declare(id, _), .. }) => own.push(*id),
+            IrNode::Stmt(warplens_ir::Stmt { kind: StmtKind::Declare(id, _), .. }) => own.push(*id),
             _ => {}
         };
         repeat.condition.iter().chain(&repeat.step).for_each(|expr| visit::expr(expr, &mut look));
@@ -254,129 +274,11 @@ impl Machine<'_> {
             sources,
             value: probe,
             on_exit: None,
+            exits_with: [true; 2],
             closed: false,
+            moved: None,
             recurrence: Recurrence::Other,
         }
-    }
-
-    fn classify(&mut self, summary: &mut Summary, condition: Sym, exit: Sym) {
-        let slots = &mut summary.slots;
-        let uses: Vec<Vec<usize>> = slots.iter().map(|slot| self.placeholders_in(slot.next, slots)).collect();
-        for _ in 0..slots.len().min(16) + 1 {
-            for at in 0..slots.len() {
-                let own = slots[at].sources | self.trace.arena.deps(slots[at].next);
-                slots[at].sources = uses[at].iter().fold(own, |sources, &other| sources | slots[other].sources);
-            }
-        }
-        let sources_of = |this: &Self, sym: Sym| {
-            let used = this.placeholders_in(sym, slots).into_iter();
-            used.fold(this.trace.arena.deps(sym), |sources, at| sources | slots[at].sources)
-        };
-        summary.condition = sources_of(self, condition);
-        summary.exits = (exit != Sym::FALSE).then(|| sources_of(self, exit));
-        // The slots that the loop leaves alone are constants to the others.
-        let (mut unchanged, mut changing) = (Vec::new(), Vec::new());
-        for slot in slots.iter() {
-            if slot.next == slot.probe {
-                let offset = self.trace.arena.partition(slot.start.value, Deps::POINTER).1;
-                unchanged.push((slot.placeholder, offset));
-            } else {
-                changing.push((slot.placeholder, slot.sources));
-            }
-        }
-        for slot in slots.iter_mut() {
-            if slot.next == slot.probe {
-                (slot.value, slot.closed) = (slot.start.value, true);
-            } else {
-                let next = self.trace.arena.substitute(slot.next, &unchanged);
-                self.solve(slot, next, &changing, summary.counter);
-            }
-        }
-        for (at, used) in uses.iter().enumerate() {
-            if !slots[at].closed && !used.is_empty() && used.iter().all(|&other| slots[other].closed) {
-                self.follow(slots, at, used, summary.counter);
-            }
-        }
-    }
-
-    /// Solves a slot that each iteration sets from solved ones, as `wide = (long)i` is, if it also starts that way.
-    fn follow(&mut self, slots: &mut [Slot], at: usize, used: &[usize], counter: Sym) {
-        let arena = &mut self.trace.arena;
-        let values: Vec<(Sym, Sym)> = used.iter().map(|&other| slots[other].solution(arena)).collect();
-        let (next, earlier) = (arena.substitute(slots[at].next, &values), arena.add_int(counter, -1));
-        let value = arena.substitute(next, &[(counter, earlier)]);
-        // Only a straight line keeps its meaning when the counter, which is never negative, is moved back.
-        let is_line = arena.linear_in(next, counter).is_some();
-        if is_line && arena.substitute(value, &[(counter, Sym::ZERO)]) == slots[at].start.value {
-            (slots[at].value, slots[at].closed) = (value, true);
-        }
-    }
-
-    fn placeholders_in(&self, sym: Sym, slots: &[Slot]) -> Vec<usize> {
-        self.trace.arena.mentioned_among(sym, slots, |slot| slot.placeholder)
-    }
-
-    /// Finds a slot's value in any iteration from what one iteration makes of it.
-    fn solve(&mut self, slot: &mut Slot, next: Sym, changing: &[(Sym, Deps)], counter: Sym) {
-        let (arena, start, own) = (&mut self.trace.arena, slot.start.value, slot.placeholder);
-        let invariant = |arena: &Arena, sym: Sym| {
-            !arena.mentions(sym, counter) && arena.mentioned_among(sym, changing, |other| other.0).is_empty()
-        };
-        let step = arena.sub(next, slot.probe);
-        let (sum, doubled) = (arena.add(next, own), arena.terms(next));
-        let parity = arena.modulo(counter, 2);
-        let closed = if invariant(arena, step) && !arena.has(step, Deps::POINTER) {
-            slot.recurrence = Recurrence::Induction { start, step };
-            let moved = arena.mul(step, counter);
-            Some(arena.add(start, moved))
-        } else if invariant(arena, sum) {
-            // `x = c - x` flips between two values.
-            let other = arena.sub(sum, start);
-            let gap = arena.sub(other, start);
-            let moved = arena.mul(gap, parity);
-            Some(arena.add(start, moved))
-        } else if let Some(value) = ring::position(arena, own, next, start, counter) {
-            Some(value)
-        } else {
-            match (arena.node(next).clone(), &doubled.1[..]) {
-                (Node::Op(Op::Xor, a, b), _) if a == own && invariant(arena, b) => {
-                    let flip = arena.mul(b, parity);
-                    Some(arena.op(Op::Xor, start, flip))
-                }
-                (Node::Op(Op::Floor | Op::Div, a, b), _) if a == own => shift_by(arena.as_int(b)).map(|bits| {
-                    let by = arena.scale(counter, bits);
-                    arena.op(Op::Shr, start, by)
-                }),
-                (_, &[(term, factor)]) if term == own && doubled.0 == 0 => shift_by(Some(factor)).map(|bits| {
-                    let by = arena.scale(counter, bits);
-                    arena.op(Op::Shl, start, by)
-                }),
-                _ => None,
-            }
-        };
-        if let Some(value) = closed {
-            (slot.value, slot.closed) = (value, true);
-            return;
-        }
-        let only_adds = !arena.mentions(step, own) && !arena.has(step, Deps::POINTER);
-        slot.recurrence = match reduction(arena, next, own, 12) {
-            _ if !arena.mentions(next, own) => Recurrence::Overwritten,
-            _ if only_adds => Recurrence::Reduction(BinaryOp::Add),
-            Some(Some(op)) => Recurrence::Reduction(op),
-            _ => Recurrence::Other,
-        };
-        // If the whole block adds the same amounts, lanes keep the distances that they started with.
-        let used = arena.mentioned_among(step, changing, |other| other.0).into_iter().map(|at| changing[at]);
-        let step_sources = used.fold(arena.deps(step), |sources, other| sources | other.1);
-        let (kept, sources) = if only_adds {
-            (start, step_sources)
-        } else {
-            self.trace.inexact |= arena.has(step, Deps::POINTER);
-            (arena.partition(start, Deps::POINTER).0, slot.sources)
-        };
-        let unit = if only_adds { self.trace.arena.divisor(step).max(1) } else { 1 };
-        let moved = self.unknown_like(CHANGING, sources);
-        slot.value = self.trace.arena.add_scaled(kept, moved, unit);
     }
 
     /// Sets the variables as they stand at the start of the counter's iteration.
@@ -403,8 +305,32 @@ impl Machine<'_> {
         summary.slots.iter().filter(|slot| is_wanted && !slot.closed).filter_map(partial).collect()
     }
 
-    /// Sets the variables as the loop leaves them.
-    pub(super) fn leave_loop(&mut self, summary: &Summary, trips: Option<Sym>, exits: Deps, partials: &[(Sym, Sym)]) {
+    /// What the iteration that has just run makes of the unknowns in the slots that are uniform and have no formula.
+    pub(super) fn stepped_unknowns(&mut self, summary: &Summary) -> Vec<Stepped> {
+        let is_wanted = self.probing == 0 && self.host.is_none();
+        let stepped = |slot: &Slot| {
+            let (unknown, unit) = slot.moved.filter(|_| !slot.sources.any(Deps::THREAD | Deps::DATA))?;
+            let cells = self.locals[slot.variable.0 as usize].cells.clone();
+            let next = self.scalar_in(&cells, slot.start.offset, slot.start.size)?;
+            let (next, arena) = (self.simplify(next), &mut self.trace.arena);
+            let kept = arena.add_scaled(slot.value, unknown, -unit);
+            let [first, next] = [slot.start.value, next].map(|value| {
+                let moved = arena.sub(value, kept);
+                arena.floor(moved, unit)
+            });
+            Some(Stepped { unknown, first, next })
+        };
+        summary.slots.iter().filter(|slot| is_wanted && !slot.closed).filter_map(stepped).collect()
+    }
+
+    /// Sets the variables as the loop leaves them. Gives the iterations that their formulas take it to have run.
+    pub(super) fn leave_loop(
+        &mut self,
+        summary: &Summary,
+        trips: Option<Sym>,
+        exits: Deps,
+        partials: &[(Sym, Sym)],
+    ) -> Sym {
         let iterations = match trips {
             // A trip count that is a size is taken not to be negative.
             Some(trips) if !self.trace.arena.has(trips, Deps::INDEX) && self.trace.arena.as_int(trips).is_none() => {
@@ -439,9 +365,6 @@ impl Machine<'_> {
             );
             self.write_cells(id, 0, end, &cells);
         }
+        iterations
     }
-}
-
-fn shift_by(factor: Option<i64>) -> Option<i64> {
-    factor.filter(|&factor| factor > 1 && factor.count_ones() == 1).map(|factor| factor.trailing_zeros().into())
 }

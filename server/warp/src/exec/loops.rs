@@ -114,6 +114,8 @@ impl Machine<'_> {
             breaks: Vec::new(),
             events: 0..0,
             carried: Vec::new(),
+            stepped: Vec::new(),
+            rounds: None,
             is_sized_by_launch: false,
             steps_by_launch: false,
             unroll: repeat.unroll,
@@ -150,6 +152,7 @@ impl Machine<'_> {
             self.enter_iteration(&summary);
             let (mut condition, mut early_exit, _) = self.tested_iteration(repeat, id);
             partials = self.partial_sums(&summary);
+            self.trace.loops[id as usize].stepped = self.stepped_unknowns(&summary);
             if !repeat.tests_first {
                 let stops = if trips.is_some() { Sym::FALSE } else { self.trace.arena.not(condition) };
                 early_exit = self.trace.arena.any(&[early_exit, stops]);
@@ -174,7 +177,9 @@ impl Machine<'_> {
             left_early = (early_exit != Sym::FALSE).then(|| self.trace.arena.deps(early_exit));
             self.context = outer;
         }
-        self.leave_loop(&summary, trips.filter(|_| left_early.is_none()), left_early.unwrap_or_default(), &partials);
+        let trips = trips.filter(|_| left_early.is_none());
+        let iterations = self.leave_loop(&summary, trips, left_early.unwrap_or_default(), &partials);
+        self.trace.loops[id as usize].rounds = summary.rounds(repeat, iterations).filter(|_| trips.is_none());
         self.note_checks_in_loop(jumps, || summary.carried());
         self.carry_jumps_out(jumps, counter, repeat);
     }

@@ -29,6 +29,26 @@ pub(super) fn position(arena: &mut Arena, own: Sym, next: Sym, start: Sym, count
     None
 }
 
+/// The value in the counter's iteration of a bit that flips at the end of each lap, as the phase does in
+/// `if (++stage == 3) { stage = 0; phase ^= 1; }`. Here `next` holds the counter in place of the stage.
+pub(super) fn parity(arena: &mut Arena, own: Sym, next: Sym, start: Sym, counter: Sym) -> Option<Sym> {
+    let flips = |arena: &mut Arena, round: i64| {
+        let round = arena.int(round);
+        match [Sym::ZERO, Sym::ONE].map(|bit| arena.substitute(next, &[(counter, round), (own, bit)])) {
+            [Sym::ZERO, Sym::ONE] => Some(false),
+            [Sym::ONE, Sym::ZERO] => Some(true),
+            _ => None,
+        }
+    };
+    let last = (0..MAX_POSITIONS as i64).find(|&round| flips(arena, round) != Some(false))?;
+    let lap_later = arena.add_int(counter, last + 1);
+    (flips(arena, last)? && arena.substitute(next, &[(counter, lap_later)]) == next).then(|| {
+        let laps = arena.floor(counter, last + 1);
+        let flipped = arena.add(laps, start);
+        arena.modulo(flipped, 2)
+    })
+}
+
 fn formula(arena: &mut Arena, seen: &[i64], counter: Sym) -> Option<Sym> {
     let (lowest, highest, count) = (*seen.iter().min()?, *seen.iter().max()?, seen.len() as i64);
     let unit = highest.checked_sub(lowest)?.checked_div(count - 1).filter(|&unit| unit > 0)?;

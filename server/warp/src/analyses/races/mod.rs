@@ -9,6 +9,7 @@
 //! Here an asynchronous copy is a store where it is issued. [`pipeline`] follows it from there to its wait. A wait for
 //! an mbarrier counts as a barrier, and [`handoff`] checks what that hides.
 
+mod carried;
 mod choices;
 mod global;
 mod handoff;
@@ -39,6 +40,8 @@ use warp_order::WarpOrder;
 const SYNCHRONIZED_ITERATIONS: i64 = 3;
 /// Iterations replayed of other loops, at the top level.
 const PLAIN_ITERATIONS: i64 = 32;
+/// The collisions under unknown conditions for which a witness is sought.
+const MAX_SETTLED_DOUBTS: usize = 4;
 pub(super) const MAX_TOUCHES: i64 = 400_000;
 
 pub(super) struct Races {
@@ -75,6 +78,8 @@ struct Replay {
     reached: FxHashSet<usize>,
     /// The accesses under a condition that is not known.
     doubtful: FxHashSet<usize>,
+    /// The pairs that collide if their conditions hold, each after the place of its entry in `unchecked`.
+    doubts: Vec<(usize, [usize; 2])>,
     /// The pairs of accesses that collide in the replay, but need not in a real run.
     excused: FxHashSet<(usize, usize)>,
     /// For each buffer whose races may be missed: the first access that is not checked, and why.
@@ -133,6 +138,7 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
             choices::replay_choices(eval, &mut replay);
         }
     }
+    settle_doubts(eval, &mut replay);
     // A guessed block that was not replayed to the end is as doubtful as one with a collision.
     if replay.touches >= MAX_TOUCHES
         && touch::has_guessed_rows(eval, &replay)
@@ -145,6 +151,24 @@ pub(crate) fn races(eval: &mut Evaluator, has_guessed_types: bool) -> Races {
     let is_reported = |span: Span| replay.races.iter().any(|race| [race.earlier.span, race.later.span].contains(&span));
     let unchecked = replay.unchecked.iter().map(|pair| pair.1.clone()).filter(|gap| !is_reported(gap.span)).collect();
     Races { found: replay.races, early_reads, unchecked, passed_limit: replay.touches >= MAX_TOUCHES }
+}
+
+/// Where a collision turns out to be a race, its buffer is looked at again for the next one.
+fn settle_doubts(eval: &mut Evaluator, replay: &mut Replay) {
+    for _ in 0..MAX_SETTLED_DOUBTS {
+        let Some((entry, pair)) = replay.doubts.pop() else { return };
+        let (touches, gaps) = (std::mem::take(&mut replay.touches), replay.unchecked.len());
+        replay.pass = Pass::Witness;
+        let is_race = carried::find_witness(eval, pair, replay);
+        replay.unchecked.truncate(gaps);
+        replay.touches = touches;
+        if is_race {
+            replay.unchecked.remove(entry);
+            replay.end_interval();
+            (replay.pass, replay.touches) = (Pass::Doubts, 0);
+            replay_events(eval, 0..eval.trace.events.len(), PLAIN_ITERATIONS, replay);
+        }
+    }
 }
 
 fn leave_unchecked(eval: &Evaluator, at: usize, why: &str, replay: &mut Replay) {

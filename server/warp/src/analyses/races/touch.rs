@@ -388,7 +388,9 @@ fn note_doubt(eval: &mut Evaluator, earlier: usize, later: usize, replay: &mut R
         } else {
             "it is not known which threads make this access"
         };
+        let entry = replay.unchecked.len();
         leave_unchecked(eval, at, why, replay);
+        replay.doubts.extend((replay.unchecked.len() > entry).then_some((entry, [earlier, later])));
     }
 }
 

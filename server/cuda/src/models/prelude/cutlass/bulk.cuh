@@ -84,7 +84,7 @@ void __copy_boxes(__tensor_copy<Operation, Box, Blocks> issued, const OnChip& on
 template <class Operation, int Box, class Blocks, class S, class D>
 void copy(__tensor_copy<Operation, Box, Blocks> issued, const S& source, const D& target) {
   if constexpr (is_smem_v<S>) cute::__copy_boxes(issued, source, target);
-  else cute::__copy_boxes(issued, target, source);
+  else cute::__copy_boxes(issued, cute::__without_repeats_of(target, target), cute::__without_repeats_of(source, target));
 }
 template <class Operation, int Box, class Blocks, class T, class S, class D>
 void copy(const Copy_Atom<__tensor_map<Operation, Box, Blocks>, T>& atom, const S& source, const D& target) {

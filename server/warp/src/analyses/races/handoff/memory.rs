@@ -93,7 +93,8 @@ impl<'a> Memory<'a> {
                 let is_replayed_elsewhere = before.interval == after.interval && !is_copy(&earlier) && !is_copy(&now);
                 let is_sure = earlier.is_sure && now.is_sure;
                 if !is_replayed_elsewhere && self.known.insert((before.event, after.event, is_sure)) {
-                    self.clashes.push(Clash { earlier, later: now, buffer, byte: piece as i64 * unit, is_sure });
+                    let (earlier, later) = if script.precedes(earlier, now) { (earlier, now) } else { (now, earlier) };
+                    self.clashes.push(Clash { earlier, later, buffer, byte: piece as i64 * unit, is_sure });
                 }
             }
             note(marks, now);

@@ -18,6 +18,8 @@ pub(super) struct Script {
 
 pub(super) struct Step {
     pub event: usize,
+    /// Of each loop around it, from the outermost on.
+    pub rounds: Vec<i64>,
     /// For each warp, the lanes that take it.
     pub masks: Vec<u64>,
     pub action: Action,
@@ -112,6 +114,14 @@ impl Script {
         }
         end_copies_at_next(&mut steps, &cohorts, warp_size);
         Ok(Script { steps, warp_size, cohorts })
+    }
+
+    /// Whether a touch seems meant to come before another. A producer's loop and a consumer's run side by side.
+    pub fn precedes(&self, first: Mark, second: Mark) -> bool {
+        let [a, b] = [first, second].map(|mark| &self.steps[mark.step as usize]);
+        let is_apart = a.masks.iter().zip(&b.masks).all(|(a, b)| a & b == 0);
+        let by_round = a.rounds.iter().zip(&b.rounds).find(|(a, b)| is_apart && a != b);
+        by_round.map_or(first.step <= second.step, |(a, b)| a < b)
     }
 
     pub fn event_of(&self, mark: Mark) -> usize {

@@ -36,6 +36,8 @@ struct Unroller {
     lengths: Vec<Sym>,
     /// The threads for which rounds have been left out.
     shortened: Vec<u64>,
+    /// A made-up size says which threads signal or wait.
+    has_sized_roles: bool,
     interval: u32,
     spent: usize,
 }
@@ -63,14 +65,23 @@ pub(super) fn script(eval: &mut Evaluator) -> Result<Script, Obstacle> {
     lengths.retain(|&length| trace.is_free(length));
     let block = eval.masks([]);
     let shortened = vec![0; block.len()];
-    let mut unroller =
-        Unroller { steps: Vec::new(), point: Point::new(), buffers, lengths, shortened, interval: 0, spent: 0 };
+    let mut unroller = Unroller {
+        steps: Vec::new(),
+        point: Point::new(),
+        buffers,
+        lengths,
+        shortened,
+        has_sized_roles: false,
+        interval: 0,
+        spent: 0,
+    };
     let scene = Scene { threads: block.clone(), is_sure: true, samples: PLAIN_ITERATIONS };
     unroller.run(eval, 0..eval.trace.events.len(), &scene)?;
     let reached: FxHashSet<usize> = unroller.steps.iter().map(|step| step.event).collect();
     if (0..eval.trace.events.len()).any(|at| eval.trace.events[at].bulk_copy().is_some() && !reached.contains(&at)) {
         return Err(UNKNOWN_THREADS);
     }
+    unroller.steps.iter_mut().for_each(|step| step.is_sure &= !unroller.has_sized_roles);
     Script::new(unroller.steps, &block, eval.warp_size())
 }
 
@@ -146,15 +157,16 @@ impl Unroller {
         if is_empty(&masks) {
             return Ok(());
         }
-        if !is_known && (waits(eval.trace, at) || signals(eval.trace, at)) {
+        let orders = waits(eval.trace, at) || signals(eval.trace, at);
+        if orders && !is_known {
             return Err(UNKNOWN_THREADS);
         }
-        // In `if (threadIdx.x < n)`, the size may be just what keeps an access within its own region.
-        let is_sized = |condition| [Deps::THREAD, Deps::FREE].iter().all(|&deps| eval.trace.arena.has(condition, deps));
-        let is_sure = scene.is_sure
-            && is_known
-            && !event.context.conditions().any(is_sized)
-            && is_empty(&both(&masks, &self.shortened));
+        // In `if (threadIdx.x < n)`, the size may be just what keeps an access within its region, or a count right.
+        let rests_on_size =
+            |condition| [Deps::THREAD, Deps::FREE].iter().all(|&deps| eval.trace.arena.has(condition, deps));
+        let is_sized = event.context.conditions().any(rests_on_size);
+        self.has_sized_roles |= orders && is_sized;
+        let is_sure = scene.is_sure && is_known && !is_sized && is_empty(&both(&masks, &self.shortened));
         let actions = match (&event.kind, eval.trace.handoffs.calls.get(&at).copied()) {
             (_, Some(call)) => self.on_mbarrier(eval, call, at != reached)?,
             (EventKind::Barrier(Scope::Block), _) => {
@@ -176,7 +188,8 @@ impl Unroller {
             }
             _ => vec![Action::JoinWarp],
         };
-        let step = |action| Step { event: at, masks: masks.clone(), action, is_sure, interval: self.interval };
+        let (rounds, interval) = (|| self.point.iter().map(|pair| pair.1).collect(), self.interval);
+        let step = |action| Step { event: at, rounds: rounds(), masks: masks.clone(), action, is_sure, interval };
         self.steps.extend(actions.into_iter().map(step));
         Ok(())
     }
