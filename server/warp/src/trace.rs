@@ -203,6 +203,9 @@ impl AccessEvent {
     }
 }
 
+/// A shared buffer, and an offset in it.
+pub type SharedPlace = (u32, Sym);
+
 /// A copy that the tensor memory accelerator makes for one thread. Its bytes count, and it has no lanes to cost.
 #[derive(Clone, Debug)]
 pub struct BulkCopy {
@@ -210,16 +213,16 @@ pub struct BulkCopy {
     pub kind: AccessKind,
     /// Its address there, or a function of its coordinates. Absent for a copy between the blocks of a cluster.
     pub global: Option<Sym>,
-    /// The shared buffer that it writes, and the offset.
-    pub fills: Option<(u32, Sym)>,
-    /// The shared buffer that it reads, and the offset.
-    pub drains: Option<(u32, Sym)>,
+    /// What it writes in shared memory.
+    pub fills: Option<SharedPlace>,
+    /// What it reads there.
+    pub drains: Option<SharedPlace>,
     pub bytes: Option<Sym>,
     /// It moves at least so many bytes from that offset on, and at most so many.
     pub sure_bytes: i64,
     pub most_bytes: Option<Sym>,
-    /// The buffer and the offset of the mbarrier that it signals.
-    pub barrier: Option<(u32, Sym)>,
+    /// The mbarrier that it signals.
+    pub barrier: Option<SharedPlace>,
 }
 
 /// How threads hand shared memory to one another through mbarriers and bulk copies.
@@ -234,8 +237,7 @@ pub(crate) struct Handoffs {
 #[derive(Clone, Copy)]
 pub(crate) struct MbarrierCall {
     pub operation: Mbarrier,
-    /// Its shared buffer and offset.
-    pub barrier: Option<(u32, Sym)>,
+    pub barrier: Option<SharedPlace>,
     /// The count, the bytes or the parity.
     pub operand: Sym,
 }

@@ -9,7 +9,7 @@ use super::memory::Target;
 use super::{Machine, Value};
 use crate::facts::{AccessKind, Space};
 use crate::sym::{Deps, Sym, gcd};
-use crate::trace::{BulkCopy, Event, EventKind, MbarrierCall, Origin};
+use crate::trace::{BulkCopy, Event, EventKind, MbarrierCall, Origin, SharedPlace};
 
 /// The most that one thread's `cp.async` moves.
 const WIDEST_PIECE: i64 = 16;
@@ -24,7 +24,7 @@ pub(super) struct Mbarriers {
     /// The addresses of those that wait for one arrival from each thread of the block.
     of_block: Vec<Sym>,
     /// Each announcement of bytes: where it stands among the events, its barrier, and the bytes.
-    expected: Vec<(usize, Option<(u32, Sym)>, Sym)>,
+    expected: Vec<(usize, Option<SharedPlace>, Sym)>,
 }
 
 impl Machine<'_> {
@@ -97,7 +97,7 @@ impl Machine<'_> {
         arena.int(width)
     }
 
-    pub(super) fn shared_place(&mut self, address: Sym) -> Option<(u32, Sym)> {
+    pub(super) fn shared_place(&mut self, address: Sym) -> Option<SharedPlace> {
         match self.resolve_known(address)? {
             Target::Buffer(id, offset) if self.trace.buffers[id as usize].space == Space::Shared => Some((id, offset)),
             _ => None,

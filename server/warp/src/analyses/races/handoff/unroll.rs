@@ -17,7 +17,7 @@ use crate::eval::lanes::Lanes;
 use crate::eval::scenario::{Point, Scenario};
 use crate::facts::Space;
 use crate::sym::{Deps, Node, Op, Sym, gcd};
-use crate::trace::{BulkCopy, EventKind, LoopTrace, MbarrierCall, Origin, Trace};
+use crate::trace::{BulkCopy, EventKind, LoopTrace, MbarrierCall, Origin, SharedPlace, Trace};
 
 /// Events and rounds unrolled.
 const MAX_STEPS: usize = 12_000;
@@ -207,7 +207,7 @@ impl Unroller {
         self.is_definite(eval, value).then(|| eval.value(value))
     }
 
-    fn place(&self, eval: &mut Evaluator, place: Option<(u32, Sym)>) -> Result<Place, Obstacle> {
+    fn place(&self, eval: &mut Evaluator, place: Option<SharedPlace>) -> Result<Place, Obstacle> {
         let (buffer, offset) = place.ok_or(UNKNOWN_INDEX)?;
         Ok(Place { buffer, offsets: self.value(eval, offset).ok_or(UNKNOWN_INDEX)? })
     }
