@@ -426,3 +426,6 @@ IS(16, std::alignment_of<double2>::value)
 IS(0, std::conjunction_v<std::true_type, std::is_void<int>>)
 IS(8, std::integral_constant<int, 4>{} * 2)
 IS(6, std::array<int, 6>{}.size())
+struct NoState {};
+struct WithPolicy { int count; [[no_unique_address]] NoState policy; };
+IS(4, sizeof(WithPolicy))
