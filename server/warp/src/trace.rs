@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use warplens_base::Span;
 use warplens_gpu::Instructions;
-use warplens_ir::{AtomicOp, BinaryOp, Builtin, FunctionId, Name, Precision, Queue, Scope, Skipped, Type, VarId};
+use warplens_ir::{
+    AtomicOp, BinaryOp, Builtin, FunctionId, Mbarrier, Name, Precision, Queue, Scope, Skipped, Type, VarId,
+};
 
 use crate::facts::{AccessKind, BlockShape, Space, WidthAssumption};
 use crate::sym::{Arena, Deps, Sym};
@@ -39,6 +41,7 @@ pub struct Trace {
     pub checked: Vec<Sym>,
     /// For each warp barrier that names its lanes, by its index among the events: the mask.
     pub warp_masks: FxHashMap<usize, Sym>,
+    pub(crate) handoffs: Handoffs,
     pub builtins: Vec<Builtin>,
     /// The functions that ran, the kernel first.
     pub functions: Vec<FunctionId>,
@@ -200,6 +203,9 @@ impl AccessEvent {
     }
 }
 
+/// A shared buffer, and an offset in it.
+pub type SharedPlace = (u32, Sym);
+
 /// A copy that the tensor memory accelerator makes for one thread. Its bytes count, and it has no lanes to cost.
 #[derive(Clone, Debug)]
 pub struct BulkCopy {
@@ -207,13 +213,33 @@ pub struct BulkCopy {
     pub kind: AccessKind,
     /// Its address there, or a function of its coordinates. Absent for a copy between the blocks of a cluster.
     pub global: Option<Sym>,
-    /// The shared buffer that it writes, and the offset.
-    pub fills: Option<(u32, Sym)>,
+    /// What it writes in shared memory.
+    pub fills: Option<SharedPlace>,
+    /// What it reads there.
+    pub drains: Option<SharedPlace>,
     pub bytes: Option<Sym>,
-    /// It writes at least so many bytes from that offset on.
+    /// It moves at least so many bytes from that offset on, and at most so many.
     pub sure_bytes: i64,
-    /// The address of the mbarrier that it signals.
-    pub barrier: Option<Sym>,
+    pub most_bytes: Option<Sym>,
+    /// The mbarrier that it signals.
+    pub barrier: Option<SharedPlace>,
+}
+
+/// How threads hand shared memory to one another through mbarriers and bulk copies.
+#[derive(Default)]
+pub(crate) struct Handoffs {
+    /// By the index of its event.
+    pub calls: FxHashMap<usize, MbarrierCall>,
+    /// The entries of `skipped` that stand until these have been replayed.
+    pub gaps: Vec<Skipped>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct MbarrierCall {
+    pub operation: Mbarrier,
+    pub barrier: Option<SharedPlace>,
+    /// The count, the bytes or the parity.
+    pub operand: Sym,
 }
 
 #[derive(Clone, Debug)]
@@ -236,12 +262,31 @@ pub struct LoopTrace {
     pub events: std::ops::Range<usize>,
     /// What it changes among the variables declared outside its body.
     pub carried: Vec<Carried>,
+    /// How it changes the unknowns that stand for those of them that are uniform, and have no formula.
+    pub stepped: Vec<Stepped>,
+    /// What stands for its iterations afterwards, where `trips` does not.
+    pub rounds: Option<Rounds>,
     /// The launch's arguments or shape give its length, so the compiler does not know it.
     pub is_sized_by_launch: bool,
     /// It steps a pointer by an amount that the launch makes 0, which the compiler cannot know either.
     pub steps_by_launch: bool,
     /// `#pragma unroll` keeps it from being unrolled fully, or asks for it.
     pub unroll: warplens_ir::Unroll,
+}
+
+/// An unknown with its value in a loop's first iteration, and in the one after the counter's.
+#[derive(Clone, Copy, Debug)]
+pub struct Stepped {
+    pub unknown: Sym,
+    pub first: Sym,
+    pub next: Sym,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rounds {
+    pub unknown: Sym,
+    /// An iteration that is left early counts too, since the loop's variables are stepped before that.
+    pub counts_last: bool,
 }
 
 #[derive(Clone, Debug)]

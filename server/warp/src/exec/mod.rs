@@ -10,7 +10,9 @@ mod cells;
 mod cluster;
 mod constraints;
 mod expr;
+mod formulas;
 mod fragment;
+mod guarded;
 mod hazards;
 mod host;
 mod induction;
@@ -151,6 +153,7 @@ impl<'a> Machine<'a> {
             constants: Vec::new(),
             checked: Vec::new(),
             warp_masks: FxHashMap::default(),
+            handoffs: Default::default(),
             builtins: Vec::new(),
             functions: vec![program.entry],
             shared_variables: Vec::new(),
