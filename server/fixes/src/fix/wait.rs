@@ -12,7 +12,10 @@ const WAIT: &str = r#"asm volatile("cp.async.wait_all;" ::: "memory");"#;
 pub fn candidate(subject: &Subject) -> Result<Candidate> {
     let mut early_reads = subject.witness().facts.early_reads.iter();
     let early = early_reads.find(|early| early.read.span == subject.span).ok_or("the read is not known")?;
-    ensure!(early.uncovered != Uncovered::NoMbarrierWait, "a bulk copy is waited for through its mbarrier");
+    ensure!(
+        !matches!(early.uncovered, Uncovered::NoMbarrierWait | Uncovered::NoBulkWait),
+        "a bulk copy is waited for through its mbarrier, or its own groups"
+    );
     ensure!(
         !matches!(early.uncovered, Uncovered::LeftPending { .. }),
         "a wait for all copies would stall the pipeline; lower the count of the wait that it has"
