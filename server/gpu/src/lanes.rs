@@ -61,8 +61,14 @@ impl Gpu {
     pub fn l1_passes(&self, addresses: &[i64], active: u64, bytes: u32) -> f64 {
         let mut buffer = [0; 64];
         let sorted = sorted(addresses, self.present(addresses, active), &mut buffer);
-        let lines: u64 = covered(sorted, bytes, (BANKS * BANK_BYTES).trailing_zeros()).map(|(_, units)| units).sum();
-        f64::from(deepest_bank(sorted, bytes)).max((lines as f64 + 3.0) / 4.0)
+        f64::from(deepest_bank(sorted, bytes)).max((self.lines(addresses, active, bytes) + 3.0) / 4.0)
+    }
+
+    /// The distinct 128-byte lines touched.
+    pub fn lines(&self, addresses: &[i64], active: u64, bytes: u32) -> f64 {
+        let mut buffer = [0; 64];
+        let sorted = sorted(addresses, self.present(addresses, active), &mut buffer);
+        covered(sorted, bytes, (BANKS * BANK_BYTES).trailing_zeros()).map(|(_, units)| units as f64).sum()
     }
 
     /// Each lane group costs the most distinct words that it wants from one bank. The ideal is one for each group.

@@ -77,7 +77,10 @@ fn misses(streams: &[Stream], scopes: &[[f64; 3]], [sector, line]: [f64; 2], cap
         let (mut bytes, mut hits) = (total(stream.loops.len()), 1.0f64);
         let mut inner = bytes;
         for (depth, (id, _)) in stream.loops.iter().enumerate().rev() {
-            hits = hits.min(hit_rate(iterations[id] * sharers, capacity));
+            // Nothing evicts a sector between the loads of one batch.
+            if depth + stream.batched_loops < stream.loops.len() {
+                hits = hits.min(hit_rate(iterations[id] * sharers, capacity));
+            }
             let outer = total(depth).min(inner);
             (bytes, inner) = (bytes - hits * (inner - outer), outer);
         }

@@ -10,6 +10,8 @@ use crate::facts::{AccessKind, Space};
 
 /// Fitted: the loads and stores of spilled values for each other instruction, if all registers were spilled.
 const SPILL_RATE: f64 = 1.0;
+/// Fitted: the bytes that L2 could move in the time that it takes to write to one line, however little of it.
+const WRITE_BYTES: f64 = 96.0;
 /// The range around a time whose counts are all known, and around one whose counts are all guesses.
 const SPREAD: [f64; 2] = [1.6, 5.0];
 
@@ -135,9 +137,7 @@ impl<'a> Model<'a> {
             let is_rearranged = matches!(cure, Some(Cure::Rearrange(cause)) if requests.cause == Some(cause));
             if let Some(at) = requests.stream.filter(|_| !is_rearranged) {
                 demand.dram_runs += load.bytes[1] / self.traffic[at].run;
-                // L2 reads a sector before it writes a part of it.
-                let partial = 1.0 - requests.sectors[1] / requests.sectors[0];
-                demand.l2_bytes += if requests.kind == AccessKind::Load { 0.0 } else { partial * load.bytes[0] };
+                demand.l2_bytes += (load.count * requests.written_lines * WRITE_BYTES - load.bytes[0]).max(0.0);
             }
             batches.resize(batches.len().max(requests.batch as usize + 1), 0.0);
             let cycles = &mut batches[requests.batch as usize];

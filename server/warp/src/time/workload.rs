@@ -65,6 +65,8 @@ pub(crate) struct Requests {
     pub passes: [f64; 2],
     /// For each, likewise.
     pub sectors: [f64; 2],
+    /// The 128-byte lines that each store or atomic in global memory touches.
+    pub written_lines: f64,
     /// The bytes of each lane.
     pub width: f64,
     /// How many of them one aligned vector could replace.
@@ -95,6 +97,7 @@ impl Requests {
             count,
             passes,
             sectors,
+            written_lines: 0.0,
             width: 16.0,
             mergeable,
             serial,
@@ -119,6 +122,8 @@ pub(crate) struct Stream {
     pub layout: Layout,
     /// The enclosing loops, outermost first, each with its trip count.
     pub loops: SmallVec<[(u32, f64); 4]>,
+    /// So many of the innermost ones are unrolled into loads that are in flight together.
+    pub batched_loops: usize,
     pub grid: [f64; 3],
     pub requested_bytes: f64,
 }

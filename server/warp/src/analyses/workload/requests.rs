@@ -41,6 +41,8 @@ struct Body {
     /// The distinct elements that it moves, and the bytes of those that are adjacent and aligned.
     elements: f64,
     width: i64,
+    /// The innermost loops that become one batch of loads.
+    batched_loops: usize,
 }
 
 impl Builder<'_, '_> {
@@ -148,6 +150,7 @@ impl Builder<'_, '_> {
             count: at.warps / body.iterations * each,
             passes: price.passes,
             sectors: price.sectors,
+            written_lines: price.written_lines,
             width: width as f64,
             mergeable: (body.width as f64 / width as f64).max(1.0),
             serial: [0.0, price.duplicates],
@@ -185,15 +188,10 @@ impl Builder<'_, '_> {
                 );
                 self.workload.requests.push(Requests { stream, cause: requests.cause, ..fetches });
             }
-            requests.stream = Some(self.streams.add(
-                access.buffer,
-                access.kind,
-                false,
-                addresses.layout,
-                shifts,
-                (loops, &at),
-                requested,
-            ));
+            let stream =
+                self.streams.add(access.buffer, access.kind, false, addresses.layout, shifts, (loops, &at), requested);
+            self.streams.batch(stream, body.batched_loops);
+            requests.stream = Some(stream);
         }
         self.workload.requests.push(requests);
     }
@@ -215,6 +213,7 @@ impl Builder<'_, '_> {
         progressions(&distinct, &mut strides);
         let (mut iterations, mut elements, mut outermost) = (1.0, group.shifts.len() as f64, loops.len());
         let (may_merge, mut stays_even) = (access.kind != AccessKind::Atomic && !access.volatile, true);
+        let mut batched_loops = 0;
         for (depth, &id) in loops.iter().enumerate().rev().filter(|_| may_merge) {
             let (compiled, trips) = (self.compiled[id as usize], group.frequency.domain.loops()[depth].count as f64);
             let moves = self.eval.trace.arena.has(access.offset, Deps::counter(depth))
@@ -239,6 +238,7 @@ impl Builder<'_, '_> {
             if moves || is_tested && compiled.is_unrolled {
                 elements *= copies;
             }
+            batched_loops += usize::from(compiled.is_unrolled && elements <= MOST_HOISTED);
             if moves && !compiled.is_unrolled {
                 break;
             }
@@ -252,12 +252,11 @@ impl Builder<'_, '_> {
         let alignment = apart
             .fold(gcd(WIDEST_REQUEST, addresses.start.wrapping_add(lowest)), |common, stride| gcd(common, stride.step));
         let adjacent = 1 << (cover.run.min(WIDEST_REQUEST as f64) as i64).max(1).ilog2();
-        match may_merge && stays_even {
-            true => {
-                Body { iterations, elements: elements.min(cover.bytes / size as f64), width: alignment.min(adjacent) }
-            }
-            false => Body { iterations, elements, width: 1 },
-        }
+        let (elements, width) = match may_merge && stays_even {
+            true => (elements.min(cover.bytes / size as f64), alignment.min(adjacent)),
+            false => (elements, 1),
+        };
+        Body { iterations, elements, width, batched_loops }
     }
 }
 
@@ -265,6 +264,7 @@ impl Builder<'_, '_> {
 struct Price {
     passes: [f64; 2],
     sectors: [f64; 2],
+    written_lines: f64,
     lanes: f64,
     /// The lanes that share each address, where they update it in turn.
     duplicates: f64,
@@ -308,6 +308,15 @@ impl Price {
             // An atomic reads and then writes.
             _ => (own.map(|passes| if is_atomic { 2.0 * passes } else { passes }), [0.0; 2]),
         };
-        Price { passes: [passes[0] * duplicates, passes[1]], sectors, lanes: active.max(1.0), duplicates, is_combined }
+        let is_written = space == Space::Global && access.kind != AccessKind::Load;
+        let written_lines = if is_written { gpu.lines(&addresses, mask, bytes).min(sectors[0]) } else { 0.0 };
+        Price {
+            passes: [passes[0] * duplicates, passes[1]],
+            sectors,
+            written_lines,
+            lanes: active.max(1.0),
+            duplicates,
+            is_combined,
+        }
     }
 }
