@@ -64,7 +64,6 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         program = build(HERE / "requests.cu", Path(scratch, "requests"))
         cycles = subprocess.run([program], input=given, text=True, capture_output=True, check=True).stdout.split()
-        import sys; print("cycles", *cycles, file=sys.stderr, flush=True)
         _, launches = profile([program, "count"], METRICS, "".join(given.splitlines(True)[::PROFILED]))
     print("operation,bytes,active,offsets,wavefronts,sectors,cycles")
     for at, (row, taken) in enumerate(zip(requests, cycles, strict=True)):

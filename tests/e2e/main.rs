@@ -16,6 +16,7 @@ mod files;
 mod gaps;
 mod html;
 mod limits;
+mod measured;
 mod numba;
 mod printing;
 mod profile;
