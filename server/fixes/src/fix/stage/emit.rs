@@ -41,7 +41,7 @@ pub(super) fn edits<'a>(body: &Body<'a>, record: &Staged<'a>, threads: u32) -> R
     // Rows of an odd length lie in different banks.
     let row = match if record.is_raw { *words } else { record.length as u64 } {
         1 if !record.is_raw => String::new(),
-        length if length % 2 == 0 && (record.is_raw || record.word.is_none()) => format!("[{length} + 1]"),
+        length if length % 2 == 0 && record.has_gaps => format!("[{length} + 1]"),
         length => format!("[{length}]"),
     };
     let copy = if record.is_raw { own.clone() } else { format!("{staged}[threadIdx.x]") };

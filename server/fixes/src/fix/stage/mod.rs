@@ -32,6 +32,8 @@ struct Staged<'a> {
     words: u64,
     /// Shared memory holds bare words, since the struct has a constructor, or needs a gap after it.
     is_raw: bool,
+    /// A row of an even length may get one more, which no loop moves.
+    has_gaps: bool,
     region: Region<'a>,
     /// The tests under which a thread has a record.
     guards: Vec<Conjunct<'a>>,
@@ -102,6 +104,7 @@ fn spelled_out<'a>(
         word,
         words: record.bytes() / record.word.size().unwrap_or(1),
         is_raw: false,
+        has_gaps: word.is_none(),
         guards: region.conjuncts().map(|own| own.1).collect(),
         region,
         last: record.ends[1],

@@ -11,7 +11,7 @@ use warplens_ir::visit::Node;
 use warplens_ir::{Axis, Expr, ExprKind, Stmt, Type, VarId};
 use warplens_warp::dependence::same_allocation;
 use warplens_warp::sym::{Arena, Deps, Sym, Var};
-use warplens_warp::trace::{Context, Event, Origin, Trace};
+use warplens_warp::trace::{AccessEvent, Context, Event, Origin, Trace};
 use warplens_warp::{AccessKind, LaunchShape, Space};
 
 use super::Staged;
@@ -86,8 +86,8 @@ impl<'a> Window<'a> {
         let (bytes, size) = (arena.as_int(stride)?, starts[0].terms[0].1);
         let aggregate = starts.iter().find_map(|start| Some(&start.place?.ty)).filter(|ty| ty.is_aggregate());
         let trace = &observed.trace;
-        let mut own = trace.accesses().map(|own| own.2).filter(|own| trace.buffer(own).variable == Some(array));
-        let is_run = bytes > size && bytes % size == 0 && own.any(|access| access.offset != offset);
+        let goes_on = |own: &AccessEvent| trace.buffer(own).variable == Some(array) && own.offset != offset;
+        let is_run = bytes > size && bytes % size == 0 && trace.accesses().any(|own| goes_on(own.2));
         let is_record = if aggregate.is_some() { bytes == size } else { is_run };
         let window = Window { array, starts, aggregate, offset, bytes, size, ends, context, tests, tested, observed };
         (is_record && bytes <= LARGEST_RECORD).then_some(window)
@@ -123,6 +123,7 @@ impl<'a> Window<'a> {
             (bytes as u64 / width.unwrap_or(size as u64), aggregate.is_none_or(|ty| is_plain(body, ty)));
         let may_be_raw = aggregate.is_some_and(|ty| ty.align() == width);
         ensure!(is_plain || may_be_raw, "the type of `{array}` cannot be kept in shared memory");
+        let needs_gap = may_be_raw && words % 2 == 0 && width >= Some(4);
         let [address, subscript] = if aggregate.is_some() { ["&", ""] } else { ["", "[0]"] };
         let use_of = |start: &Start| match start.place {
             Some(place) => (body.code.range(place.span), "", subscript.to_owned()),
@@ -135,7 +136,8 @@ impl<'a> Window<'a> {
             length: bytes / size,
             word: width.and_then(|bytes| built_in_spelling(&Type::Int { bytes: bytes as _, signed: false })),
             words,
-            is_raw: !is_plain || may_be_raw && words % 2 == 0 && width >= Some(4),
+            is_raw: !is_plain || needs_gap,
+            has_gaps: needs_gap || aggregate.is_none(),
             guards: region.conjuncts().map(|own| own.1).chain(self.tests).collect(),
             region,
             last: self.ends[1],
