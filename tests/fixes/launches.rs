@@ -242,3 +242,30 @@ fn an_ignore_file_above_the_repository_hides_nothing() {
     let home = Project::new(&[(".gitignore", "*"), ("app/.git/HEAD", ""), ("app/k.cu", &format!("{KERNEL}{LAUNCH}"))]);
     assert_eq!(home.run(&["fix", "app"]).status, 0);
 }
+
+const HALVE: &str = "\
+__global__ void halve(float* a, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x, col = blockIdx.y * blockDim.y + threadIdx.y;
+  if (row < rows && col < cols) a[row * cols + col] *= 0.5f;
+}
+#define START(a, n) halve<<<dim3((n + 15) / 16, (n + 15) / 16), dim3(16, 16)>>>(a, n, n)
+float* input();
+int main(int n, char**) { START(input(), n); }
+";
+
+#[test]
+fn a_launch_in_a_macro_needs_no_edit_if_its_block_is_square() {
+    let swap = |text: &str| Project::new(&[("a.cu", text)]).run(&["fix", "a.cu", "--fix", "swap-thread-axes"]);
+    assert_eq!(swap(HALVE).status, 0);
+    assert!(swap(&HALVE.replace("dim3(16, 16)", "dim3(32, 16)")).stderr.contains("comes from a macro"));
+}
+
+#[test]
+fn an_include_that_a_macro_names_is_not_taken_for_a_program() {
+    let library = "#include PLUGIN\nstruct Image { void twice() { halve(); halve(); } };\n";
+    let swap = |text: &str| {
+        Project::new(&[("a.cu", text), ("image.h", library)]).run(&["fix", "a.cu", "--fix", "swap-thread-axes"])
+    };
+    assert_eq!(swap(HALVE).status, 0);
+    assert!(swap(&HALVE.replace("main", "run")).stderr.contains("may also be launched from image.h"));
+}

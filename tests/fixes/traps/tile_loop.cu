@@ -491,10 +491,11 @@ __global__ void branch_in_the_loop(const float* x, float* y, int rows, int cols)
   if (i >= rows) return;
   float sum = 0.0f;
   for (int j = 0; j < cols; ++j) {
-#if 0
-    if (y[i] < 0) break;
+    sum += x[j]
+#ifdef DOUBLED
+           * 2
 #endif
-    sum += x[j] * (i + j);
+           * (i + j);
   }
   y[i] = sum;
 }
