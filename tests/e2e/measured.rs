@@ -68,7 +68,10 @@ fn fixes_gain_about_what_is_predicted() {
             let [old, new] = ["before_microseconds", "after_microseconds"].map(|at| row[at].parse::<f64>().unwrap());
             let predicted = before[&row["kernel"]] / after[&row["kernel"]];
             // A title promises a gain only where the GPU showed one, and no large gain goes unseen.
-            assert!((predicted < 1.3 || old > 1.05 * new) && (predicted > 1.1 || old < 1.5 * new), "{predicted}: {row:?}");
+            assert!(
+                (predicted < 1.3 || old > 1.05 * new) && (predicted > 1.1 || old < 1.5 * new),
+                "{predicted}: {row:?}"
+            );
             gains.push([predicted, old / new]);
         }
     }

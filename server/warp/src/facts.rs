@@ -44,6 +44,35 @@ pub struct KernelFacts {
 }
 
 impl KernelFacts {
+    /// Its figures and its gaps, without the lists that only rules, cards and fixes read.
+    pub fn summary(&self) -> KernelFacts {
+        let (builtins, calls, patterns, workload, accesses, arrays, loops, splits) = Default::default();
+        let (partial_barriers, races, early_reads, overruns, defects) = Default::default();
+        let (promotions, vector_runs, width_assumptions) = Default::default();
+        KernelFacts {
+            occupancy: self.occupancy.clone(),
+            skipped: self.skipped.clone(),
+            passed_limit: self.passed_limit.clone(),
+            builtins,
+            calls,
+            patterns,
+            workload,
+            accesses,
+            arrays,
+            loops,
+            splits,
+            partial_barriers,
+            races,
+            early_reads,
+            overruns,
+            defects,
+            promotions,
+            vector_runs,
+            width_assumptions,
+            ..*self
+        }
+    }
+
     /// What one block takes from its multiprocessor.
     pub fn resources(&self, kernel: &Kernel) -> Resources {
         resources(kernel, self.block, self.registers.count, [Some(self.static_shared), self.dynamic_shared])

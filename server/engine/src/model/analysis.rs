@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use warplens_base::{Finding, Rule, Severity, Span};
 use warplens_gpu::{Gpu, Resources};
@@ -131,6 +131,8 @@ pub(crate) struct Outcome {
     pub findings: Vec<Finding>,
     pub launch_savings: Vec<(Rule, warplens_rules::Saving)>,
     pub measured: Option<Measured>,
+    /// The latest launch of it that had no finding. A keystroke elsewhere need not check that one again.
+    pub sound_launch: Mutex<Weak<Launch>>,
 }
 
 /// The runs of one instantiation with one block shape, on one GPU.

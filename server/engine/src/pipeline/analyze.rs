@@ -32,7 +32,7 @@ pub(super) fn kernel(
     let subject = subject(code, &facts, &loaded.config, measured);
     let (findings, launch_savings) = (rules::check_kernel(&subject), rules::launch_savings(&subject));
     drop(subject);
-    Some(Outcome { key: lowering.key, facts, findings, launch_savings, measured })
+    Some(Outcome { key: lowering.key, facts, findings, launch_savings, measured, sound_launch: Default::default() })
 }
 
 /// There is no run where only the kernel's prototype is known.

@@ -11,7 +11,7 @@ use crate::db::{Done, Loaded, Lowering};
 use crate::frontend::KernelKey;
 use crate::model::{LaunchSite, Run, Shape};
 use crate::project::Directives;
-use crate::threads;
+use crate::threads::{self, lock};
 use crate::vfs::Site;
 
 static UNSEEN: LazyLock<Shape> = LazyLock::new(|| Shape::new(LaunchShape::default()));
@@ -111,8 +111,13 @@ impl Variant<'_> {
             profiled: Default::default(),
             places: self.unit.unit.places.clone(),
         });
-        if let Some(site) = &run.launch {
-            run.launch_findings = analyze::launch(&site.launch, Some(&run), run.gpu());
+        let is_sound = |site: &&LaunchSite| lock(&run.outcome.sound_launch).as_ptr() == Arc::as_ptr(&site.launch);
+        if let Some(site) = run.launch.as_ref().filter(|site| !is_sound(site)) {
+            let findings = analyze::launch(&site.launch, Some(&run), run.gpu());
+            if findings.is_empty() {
+                *lock(&run.outcome.sound_launch) = Arc::downgrade(&site.launch);
+            }
+            run.launch_findings = findings;
         }
         Ok((run, lowering.size))
     }

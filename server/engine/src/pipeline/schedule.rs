@@ -15,7 +15,7 @@ use crate::model::{Notice, Outcome, Run};
 use crate::threads;
 
 /// The instantiations whose whole facts are in memory at once, where only findings are kept.
-const WINDOW: usize = 128;
+const WINDOW: usize = 64;
 /// The launches of one instantiation that share a lowering. More are split among the cores.
 const LAUNCHES_IN_A_TASK: usize = 16;
 
@@ -218,17 +218,8 @@ fn drop_facts(run: &mut Run, seen: &mut FxHashSet<(Span, Span, bool)>) {
             || run.origin(access.span).is_some()
             || seen.insert((kernel, access.span, access.cost.is_err()))
     });
-    let (arrays, loops, splits, races, workload) = Default::default();
-    let facts = KernelFacts {
-        accesses: accesses.into_iter().cloned().collect(),
-        arrays,
-        loops,
-        splits,
-        races,
-        workload,
-        ..old.clone()
-    };
+    let facts = Arc::new(KernelFacts { accesses: accesses.into_iter().cloned().collect(), ..old.summary() });
     let Outcome { key, ref findings, measured, .. } = *run.outcome;
-    let (facts, findings) = (Arc::new(facts), findings.clone());
-    run.outcome = Arc::new(Outcome { key, facts, findings, launch_savings: Vec::new(), measured });
+    let (findings, (launch_savings, sound_launch)) = (findings.clone(), Default::default());
+    run.outcome = Arc::new(Outcome { key, facts, findings, launch_savings, measured, sound_launch });
 }
