@@ -34,6 +34,10 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn clear(&self) {
+        self.lock().clear();
+    }
+
     pub fn contains(&self, key: &K) -> bool {
         self.lock().contains_key(key)
     }

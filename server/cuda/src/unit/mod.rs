@@ -289,6 +289,11 @@ impl Unit {
         self.revisions.get(&instance.fingerprint())
     }
 
+    /// Frees the names that each instantiation looked up. They only serve to tell whether an edit has changed it.
+    pub fn forget_revisions(&self) {
+        self.revisions.clear();
+    }
+
     /// The uses of macros in an item, outermost only, each with its arguments. Code from an argument has its own span
     /// inside the use; code from the macro's body has the span of the whole use.
     pub fn macro_uses(&self, anchor: Anchor) -> Vec<Span> {

@@ -214,6 +214,9 @@ pub(crate) trait Lowered: Any + Send + Sync {
 
     /// Frees the syntax that is cached with the unit's files, and would outlive the unit.
     fn forget_syntax(&self) {}
+
+    /// Frees what is kept of each instantiation for the sake of later edits.
+    fn forget_revisions(&self) {}
 }
 
 impl Lowered for () {}

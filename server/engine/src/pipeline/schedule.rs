@@ -139,6 +139,7 @@ impl Schedule<'_> {
                     .filter(|own| !keeps_facts && own.as_ref().is_ok_and(|(run, _)| !run.is_configuration()))
                 {
                     self.variants[at].unit.cache.forget_outcomes();
+                    self.variants[at].unit.unit.lowered.forget_revisions();
                     drop_facts(run, &mut seen);
                 }
                 attempts[at] = attempt;

@@ -306,6 +306,10 @@ impl Lowered for Part {
         self.unit.locate(Span::new(anchor, 0, 0)).map(|_| self as _)
     }
 
+    fn forget_revisions(&self) {
+        self.unguided.iter().chain([&self.unit]).for_each(cuda::Unit::forget_revisions);
+    }
+
     fn forget_syntax(&self) {
         self.unguided.iter().chain([&self.unit]).flat_map(cuda::Unit::files).for_each(|file| file.forget_syntax());
     }
