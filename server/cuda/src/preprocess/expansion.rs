@@ -79,7 +79,8 @@ pub(super) fn expand(item: &Item, path: Branches, macros: &mut Macros, packing: 
         tokens = packed.apply(&tokens);
     }
     let uses: Arc<[_]> = trace.uses.into();
-    let events = syntax::outline(item.anchor, item.text.clone(), item.last_tree.clone(), &tokens, uses.clone());
+    let mut events = syntax::outline(item.anchor, item.text.clone(), item.last_tree.clone(), &tokens, uses.clone());
+    events.shrink_to_fit();
     let idle_kernel = events.iter().filter(|_| path.live.contains(&false)).find_map(|event| match event {
         Event::Decl(decl) if decl.is_kernel() && hidden::is_idle(decl, &tokens) => decl.name(),
         _ => None,

@@ -52,7 +52,6 @@ struct Entry {
     deps: Deps,
     bounds: (i64, i64),
     depth: u16,
-    hash: u64,
     negation: Option<Sym>,
 }
 
@@ -264,8 +263,8 @@ impl Arena {
 
     fn push(&mut self, node: Node, deps: Deps, bounds: (i64, i64), depth: u16) -> Sym {
         let (sym, hash) = (Sym(self.entries.len() as u32), node.hash_code());
-        self.entries.push(Entry { node, deps, bounds, depth, hash, negation: None });
-        self.interned.insert_unique(hash, sym, |other| self.entries[other.index()].hash);
+        self.entries.push(Entry { node, deps, bounds, depth, negation: None });
+        self.interned.insert_unique(hash, sym, |other| self.entries[other.index()].node.hash_code());
         sym
     }
 }

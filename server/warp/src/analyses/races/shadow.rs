@@ -2,7 +2,9 @@
 
 use crate::facts::AccessKind;
 
+/// Packed, since each piece of a large tile has five.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
 pub(super) struct Mark {
     pub event: u32,
     pub thread: u16,
