@@ -24,10 +24,10 @@ __global__ void halve(float* a, int rows, int cols) {
   if (row < rows && col < cols) a[row * cols + col] *= 0.5f;
 }
 ";
-    for block in ["dim3(32, 8)", "dim3(sides)", "dim3(8, 32)"] {
+    for (block, [x, y]) in [("dim3(32, 8)", [32, 8]), ("dim3(sides)", [32, 8]), ("dim3(8, 32)", [8, 32])] {
         let host = format!(
             "void run(float* a, int rows, int cols) {{
-  dim3 grid((rows + 31) / 32, (cols + 7) / 8), sides(32, 8);
+  dim3 grid((rows + {x} - 1) / {x}, (cols + {y} - 1) / {y}), sides(32, 8);
   hipLaunchKernelGGL(halve, dim3(grid), {block}, 0, 0, a, rows, cols);
 }}"
         );

@@ -85,8 +85,11 @@ impl Run {
             false => time.running,
         };
         let ratio = length(self.time()?) / length(before.time()?);
+        let is_near = |a: f64, b: f64| (0.5..2.0).contains(&(a / b));
+        // Bytes that are moved as vectors count as fewer elements.
+        let is_same_data = old.assumed_sizes == new.assumed_sizes && is_near(new.footprint_bytes, old.footprint_bytes);
         let is_alike =
-            (0.5..2.0).contains(&(new.elements / old.elements)) || old.is_fully_known() && new.is_fully_known();
+            is_near(new.elements, old.elements) || is_same_data || old.is_fully_known() && new.is_fully_known();
         let by_flops = Some(old.operations.flops() / new.operations.flops()).filter(|scale| scale.is_normal());
         Some(if is_alike { ratio } else { ratio * by_flops.unwrap_or(old.elements / new.elements) })
     }
