@@ -15,12 +15,12 @@ def build(source, program):
     return program
 
 
-def profile(command, metrics, given=""):
+def profile(command, metrics):
     """What the program prints, and for each launch its kernel and the metrics. The GPU keeps its own clocks."""
     with tempfile.NamedTemporaryFile("r") as log:
         options = ["--clock-control=none", "--cache-control=none", "--csv", "--page=raw", "--print-units=base"]
         options += ["--kernel-name=regex:^(?!harness_)", f"--metrics={','.join(metrics)}", f"--log-file={log.name}"]
-        ran = subprocess.run(["ncu", *options, *command], input=given, text=True, stdout=subprocess.PIPE, check=True)
+        ran = subprocess.run(["ncu", *options, *command], text=True, stdout=subprocess.PIPE, check=True)
         _units, *launches = csv.DictReader(line for line in log if line.startswith('"'))
     return ran.stdout, [
         (row["Kernel Name"].removeprefix("void ").split("(")[0], [float(row[name].replace(",", "")) for name in metrics])

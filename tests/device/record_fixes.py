@@ -22,8 +22,8 @@ def both_versions(name, scratch):
     shutil.copytree(HERE.parents[1] / "examples", copy / "examples")
     source = copy / f"tests/device/fixes/{name}.cu"
     before = build(source, copy / "before")
-    command = ["tune"] if name == "tune" else ["fix", "--fix", name, copy / "examples/tensor_cores.cu"]
-    subprocess.run([warplens, *command, source, "--gpu", gpu], stdout=sys.stderr)
+    example = copy / "examples/tensor_cores.cu"
+    subprocess.run([warplens, "fix", "--fix", name, source, example, "--gpu", gpu], stdout=sys.stderr, check=True)
     return before, build(source, copy / "after")
 
 

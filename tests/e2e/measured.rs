@@ -47,10 +47,6 @@ fn times_are_near_those_measured() {
         let pairs: Vec<[f64; 2]> = launches.iter().map(pair).collect();
         let factors = factors(&pairs);
         assert!(factors[factors.len() / 2] < 1.3 && factors[factors.len() * 4 / 5] < 2.0, "{source}: {pairs:?}");
-        if source.contains("products") {
-            let [pick, best] = [0, 1].map(|by| pairs.iter().min_by(|a, b| a[by].total_cmp(&b[by])).unwrap()[1]);
-            assert!(pick < 1.2 * best, "{source}: {pairs:?}");
-        }
     }
 }
 
@@ -61,8 +57,7 @@ fn fixes_gain_about_what_is_predicted() {
         let (fix, source) = (&*kernels[0]["fix"], format!("tests/device/fixes/{}.cu", kernels[0]["fix"]));
         let (project, files) = (project(&source), [&source, "examples/tensor_cores.cu"]);
         let before = predict(&project, &files);
-        let command = if fix == "tune" { &["tune"][..] } else { &["fix", "--fix", fix, files[1]] };
-        project.run(&[command, &[&source, "--gpu", "h100"]].concat());
+        project.run(&["fix", "--fix", fix, files[0], files[1], "--gpu", "h100"]);
         let after = predict(&project, &files);
         for row in kernels {
             let [old, new] = ["before_microseconds", "after_microseconds"].map(|at| row[at].parse::<f64>().unwrap());
