@@ -61,14 +61,13 @@ impl Gpu {
     pub fn l1_passes(&self, addresses: &[i64], active: u64, bytes: u32) -> f64 {
         let mut buffer = [0; 64];
         let sorted = sorted(addresses, self.present(addresses, active), &mut buffer);
-        f64::from(deepest_bank(sorted, bytes)).max((self.lines(addresses, active, bytes) + 3.0) / 4.0)
+        f64::from(deepest_bank(sorted, bytes)).max((lines_of(sorted, bytes) + 3.0) / 4.0)
     }
 
     /// The distinct 128-byte lines touched.
     pub fn lines(&self, addresses: &[i64], active: u64, bytes: u32) -> f64 {
         let mut buffer = [0; 64];
-        let sorted = sorted(addresses, self.present(addresses, active), &mut buffer);
-        covered(sorted, bytes, (BANKS * BANK_BYTES).trailing_zeros()).map(|(_, units)| units as f64).sum()
+        lines_of(sorted(addresses, self.present(addresses, active), &mut buffer), bytes)
     }
 
     /// Each lane group costs the most distinct words that it wants from one bank. The ideal is one for each group.
@@ -152,6 +151,10 @@ fn covered(sorted: &[i64], bytes: u32, shift: u32) -> impl Iterator<Item = (i64,
         let units = last.abs_diff(address >> shift) + 1;
         (last, previous.replace(last).map_or(units, |previous| units.min(last.abs_diff(previous))))
     })
+}
+
+fn lines_of(sorted: &[i64], bytes: u32) -> f64 {
+    covered(sorted, bytes, (BANKS * BANK_BYTES).trailing_zeros()).map(|(_, units)| units as f64).sum()
 }
 
 fn deepest_bank(sorted: &[i64], bytes: u32) -> u32 {
