@@ -251,3 +251,23 @@ void run_flags(const int* keys, int* out) {
   search_until_found<<<1024, 128>>>(keys, out);
   wait_with_a_limit<<<1024, 128>>>(out);
 }
+
+// Rows 48 to 63 of one chunk are the first rows of the next, which other threads store in a later round.
+template <int ROWS> __global__ void rows_run_into_a_later_round(const float* a, float* out) {
+  __shared__ float s[8 * 64];
+  for (int chunk = 0; chunk < 8; ++chunk) s[chunk * ROWS + threadIdx.x] = a[chunk * 64 + threadIdx.x];  //! error: missing-barrier
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.x];
+}
+
+__global__ void rounds_interleave(const float* a, float* out) {
+  __shared__ float s[9 * 64];
+  for (int j = 0; j < 9; ++j) s[threadIdx.x * 9 + j] = a[j * 64 + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.x];
+}
+
+void run_rounds(const float* a, float* out) {
+  rows_run_into_a_later_round<48><<<1024, 64>>>(a, out);
+  rounds_interleave<<<1024, 64>>>(a, out);
+}

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{conflicts, ends_interval};
+use super::{PLAIN_ITERATIONS, conflicts, ends_interval};
 use crate::eval::Evaluator;
 use crate::eval::scenario::Scenario;
 use crate::facts::{AccessKind, Space};
 use crate::sym::{Deps, Sym};
-use crate::trace::EventKind;
+use crate::trace::{Context, EventKind};
 
 /// Accesses beyond this many in one interval are not compared.
 const MAX_PENDING: usize = 512;
@@ -98,4 +98,29 @@ fn collides_with_itself(eval: &mut Evaluator, at: usize) -> bool {
     eval.values.set(Scenario::Round, &[]);
     let (masks, offsets) = (eval.masks(context.conditions()), eval.value(offset));
     eval.distinct(&offsets, &masks) < masks.iter().map(|mask| mask.count_ones() as usize).sum()
+        || collides_across_rounds(eval, offset, &context)
+}
+
+/// Whether one thread stores where another did in an earlier round of a short loop with no barrier.
+fn collides_across_rounds(eval: &mut Evaluator, offset: Sym, context: &Context) -> bool {
+    let Some(repeat) = context.loops.last().map(|&id| &eval.trace.loops[id as usize]) else { return false };
+    let (counter, rounds) = (repeat.counter, repeat.most_trips.unwrap_or(0).min(PLAIN_ITERATIONS));
+    if eval.trace.events[repeat.events.clone()].iter().any(ends_interval) {
+        return false;
+    }
+    let arena = &mut eval.trace.arena;
+    let own = arena.partition(offset, Deps::THREAD).0;
+    let ((low, high), moves) = (arena.bounds(own), arena.mentions(own, counter));
+    let step = arena.linear_in(offset, counter).and_then(|(step, _)| arena.as_int(step));
+    // Most loops step past all that the block has stored.
+    if step.is_some_and(|step| !moves && (step == 0 || high.saturating_sub(low) < step.saturating_abs())) {
+        return false;
+    }
+    let mut owners = FxHashMap::default();
+    (0..rounds).any(|round| {
+        eval.values.set(Scenario::Round, &[(counter, round)]);
+        let (masks, offsets) = (eval.masks(context.conditions()), eval.value(offset));
+        let offsets = eval.values.block.values(&offsets);
+        eval.active(&masks).any(|thread| *owners.entry(offsets[thread]).or_insert(thread) != thread)
+    })
 }
