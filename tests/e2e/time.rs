@@ -33,6 +33,19 @@ fn a_copy_runs_near_the_bandwidth() {
 }
 
 #[test]
+fn a_scattered_request_waits_for_its_slowest_sector() {
+    let latency = |index: &str| {
+        let source = format!(
+            "__global__ void k(float* a) {{ int i = blockIdx.x * 64 + threadIdx.x; a[{index}] += 1; }}
+            void run(float* a) {{ k<<<64, 64>>>(a); }}"
+        );
+        predict(&source, &[])[0]["time"]["units"]["latency"].as_f64().unwrap()
+    };
+    // Eight warps share each sector of a column, and none of them gets it sooner for that.
+    assert!(latency("i % 64 * 64 + i / 64") >= latency("i"));
+}
+
+#[test]
 fn a_side_that_is_not_used_does_not_shrink_the_side_that_shares_its_value() {
     let square = "__global__ void k(float* a) { a[blockIdx.x * 64 + threadIdx.x] = 0; }
         void run(float* a, int side) { k<<<dim3(side, side), 64>>>(a); }";

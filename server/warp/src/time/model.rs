@@ -254,7 +254,10 @@ impl<'a> Model<'a> {
         if load.space == Space::Shared || requested == 0.0 {
             return pipes.l1_latency;
         }
-        let [l2, dram] = load.bytes.map(|bytes| (bytes / requested * requests.waits[1]).min(1.0));
+        // A warp that makes a request only once shares its sectors with other warps, and any of them may miss.
+        let warps = self.workload.blocks() * f64::from(self.gpu().warps_per_block(self.resources.threads));
+        let scatter = if requests.count <= warps { requests.sectors[0] / requests.sectors[1] } else { 1.0 };
+        let [l2, dram] = load.bytes.map(|bytes| (bytes / requested * scatter.max(requests.waits[1])).min(1.0));
         pipes.l1_latency + l2 * (pipes.l2_latency - pipes.l1_latency) + dram * (pipes.dram_latency - pipes.l2_latency)
     }
 }
