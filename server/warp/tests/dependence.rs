@@ -7,7 +7,12 @@ use warplens_warp::{Argument, LaunchShape, Size};
 
 /// The verdict on `for (int i = 0; i < n; ++i) BODY`, with `a` and `b` in these allocations.
 fn verdict(body: &str, allocations: [u32; 2]) -> String {
-    let text = format!("__global__ void k(float* a, float* b, int n, int m) {{ for (int i = 0; i < n; ++i) {body} }}");
+    verdict_of("n", body, allocations)
+}
+
+fn verdict_of(trips: &str, body: &str, allocations: [u32; 2]) -> String {
+    let text =
+        format!("__global__ void k(float* a, float* b, int n, int m) {{ for (int i = 0; i < {trips}; ++i) {body} }}");
     let options = Options { target: Target::Nvidia { arch: 800 }, defines: Vec::new() };
     let unit = Unit::new(Source::new("k.cu".into(), text.into()), &options, &());
     let (kernel, _) = unit.lower(&unit.kernels()[0].defaults[0]).unwrap();
@@ -25,6 +30,14 @@ fn verdict(body: &str, allocations: [u32; 2]) -> String {
             format!("independent{}", String::from_iter(all))
         }
     }
+}
+
+#[test]
+fn windows_that_never_meet_are_independent() {
+    let body = |gap: u32| format!("{{ a[i] = 0; a[i + {gap}] = 1; }}");
+    assert_eq!(verdict_of("64", &body(64), [0, 1]), "independent");
+    assert_eq!(verdict_of("64", &body(63), [0, 1]), "a meets a");
+    assert_eq!(verdict(&body(64), [0, 1]), "a meets a");
 }
 
 #[test]

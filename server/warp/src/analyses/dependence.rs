@@ -126,7 +126,7 @@ fn observes(trace: &Trace, event: &Event, access: &AccessEvent, value: Sym) -> b
     guards.chain([access.offset, access.value]).any(|sym| trace.arena.mentions(sym, value))
 }
 
-/// Whether both accesses have one stride, and both their windows fit in it.
+/// Whether both accesses have one stride, and their windows fit in it or never meet.
 fn windows_fit(trace: &mut Trace, id: u32, pair: [&(Event, AccessEvent); 2], premises: &mut Premises) -> bool {
     let [Some((stride, first)), Some((other_stride, second))] =
         pair.map(|(event, access)| window(trace, id, event, access))
@@ -138,6 +138,14 @@ fn windows_fit(trace: &mut Trace, id: u32, pair: [&(Event, AccessEvent); 2], pre
         return false;
     }
     let stride = if arena.is_natural(stride) { stride } else { arena.scale(stride, -1) };
+    // Two arrays in one buffer: neither window gets as far as the other in all the iterations.
+    let reach =
+        arena.as_int(stride).zip(trace.loops[id as usize].most_trips).and_then(|(by, trips)| by.checked_mul(trips - 1));
+    let gap =
+        [arena.distance(first.start, second.end), arena.distance(second.start, first.end)].into_iter().flatten().max();
+    if reach.zip(gap).is_some_and(|(reach, gap)| gap >= reach.max(0)) {
+        return true;
+    }
     let widths = [arena.sub(first.end, second.start), arena.sub(second.end, first.start)];
     widths.into_iter().all(|width| {
         let room = arena.sub(stride, width);
