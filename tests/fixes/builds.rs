@@ -180,7 +180,8 @@ void run(float* a, float* b, int rows) { columns<<<1, 256>>>(a, SUMS, rows); }";
         "  __syncthreads();\n",
         "#ifdef CLEAR\n  tile[0][0][threadIdx.y * 32 + threadIdx.x] = 0;\n#endif\n  __syncthreads();\n",
     );
-    assert_left(fix(&format!("#define DEPTH 1\n{flat}{START_TURN}"), &[]), "in a build with `-DCLEAR`");
+    let padded = fix(&format!("#define DEPTH 1\n{flat}{START_TURN}"), &["--fix", "pad-shared-array"]);
+    assert_left(padded, "in a build with `-DCLEAR`");
 }
 
 #[test]

@@ -174,6 +174,21 @@ fn shared_transpose(rng: &mut Rng) -> Variation {
     Variation { body: format!("__shared__ T tile{tile};\n{indices}\n{fill}\n__syncthreads();\n{work}"), launch }
 }
 
+/// Pointers into one array, which is static or dynamic, and may end within a row of banks.
+fn shared_pointers(rng: &mut Rng) -> Variation {
+    let ((indices, launch), skipped) = (plane(rng, &[[32, 32]]), pick(rng, &["0", "3", "32"]));
+    let (array, launch) = match rng.bool() {
+        true => (format!("__shared__ T memory[1024 + {skipped}];"), launch),
+        false => ("extern __shared__ char memory[];".into(), format!("{launch}, (1024 + {skipped}) * 8")),
+    };
+    let pointers = format!("T* tile = (T*)memory + {skipped};\nT* row = &tile[32 * threadIdx.y];");
+    let own = pick(rng, &["row[threadIdx.x]", "*(row + threadIdx.x)", "AT(tile, threadIdx.y, threadIdx.x)"]);
+    let mirrored = pick(rng, &["tile[threadIdx.x * 32 + threadIdx.y]", "AT(tile, threadIdx.x, threadIdx.y)"]);
+    let fill = disguised(rng, own, "x < n && y < m ? a[y * n + x] : T(0)");
+    let work = guarded(rng, &[("x", "n"), ("y", "m")], &format!("c[y * n + x] = {mirrored};"));
+    Variation { body: format!("{array}\n{pointers}\n{indices}\n{fill}\n__syncthreads();\n{work}"), launch }
+}
+
 fn tiled_product(rng: &mut Rng) -> Variation {
     let (indices, launch) = plane(rng, &[[16, 16]]);
     let operands = "left[threadIdx.y][i] * right[i][threadIdx.x]";
@@ -198,7 +213,8 @@ __syncthreads();\nfor (int i = 0; i < 16; ++i) {step}\n__syncthreads();\n}}\n{}"
 /// `WARPLENS_SEED` tries other variations.
 fn check(id: &str, vary: fn(&mut Rng) -> Variation) {
     let mut rng = Rng::with_seed(std::env::var("WARPLENS_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    let (mut text, mut calls) = ("#include \"case.h\"\n#define TWICE(x) ((x) + (x))\n".to_owned(), String::new());
+    let macros = "#define TWICE(x) ((x) + (x))\n#define AT(tile, y, x) tile[(y) * 32 + (x)]";
+    let (mut text, mut calls) = (format!("#include \"case.h\"\n{macros}\n"), String::new());
     for number in 0..KERNELS {
         let (Variation { body, launch }, ty) = (vary(&mut rng), pick(&mut rng, &["float", "double", "int"]));
         let buffers = format!("IN({ty}, (m + n) * (n + k))");
@@ -270,6 +286,11 @@ fn reordered_indices_keep_their_results() {
 #[test]
 fn swizzled_tiles_keep_their_results() {
     check("swizzle-shared-array", shared_transpose);
+}
+
+#[test]
+fn swizzled_addresses_keep_their_results() {
+    check("swizzle-shared-array", shared_pointers);
 }
 
 #[test]

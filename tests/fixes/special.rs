@@ -46,6 +46,26 @@ __global__ void square(const half* a, float* c) {
 void run(half* a, float* c) { square<<<1, 64>>>(a, c); }
 ";
 
+const MATRICES: &str = r#"
+#define COPY(to, from) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from))
+__global__ void sum(const uint4* in, unsigned* out) {
+  alignas(16) __shared__ short tile[128][16];
+  const int t = threadIdx.x;
+  const unsigned start = __cvta_generic_to_shared(tile);
+  COPY(start + t / 2 * 32 + (t % 2 ? 16 : 0), in + t);
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  __syncthreads();
+  unsigned total = 0, a, b, c, d;
+  for (int i = 0; i < 8; ++i) {
+    const unsigned row = __cvta_generic_to_shared(&tile[i * 16 + t % 16][t % 32 / 16 * 8]);
+    asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"(row));
+    total += a + b + c + d;
+  }
+  out[t] = total;
+}
+void run(uint4* in, unsigned* out) { sum<<<1, 256>>>(in, out); }
+"#;
+
 fn fix(id: &str, text: &str) -> (Ran, String) {
     let project = Project::new(&[("a.cu", text)]);
     let ran = project.run(&["fix", "a.cu", "--fix", id]);
@@ -70,6 +90,17 @@ fn a_copy_stays_with_a_lane_that_may_await_it_alone() {
         let (ran, _) = fix("interleave-elements", &COPIES.replace(old, new));
         assert!(ran.status == 1 && ran.stderr.contains(reason), "{new}: {ran:?}");
     }
+}
+
+#[test]
+fn the_addresses_that_assembly_takes_are_swizzled() {
+    let (ran, text) = fix("swizzle-shared-array", MATRICES);
+    for swizzled in ["offset / 128 % 8 * 16", "COPY(tile_swizzled(start + ", r#""r"(tile_swizzled(row))"#] {
+        assert!(ran.status == 0 && text.contains(swizzled), "{ran:?}{text}");
+    }
+    // The instruction adds to its operand, and so would leave the piece that was swizzled.
+    let (ran, _) = fix("swizzle-shared-array", &MATRICES.replace("[%0], [%1]", "[%0 + 16], [%1]"));
+    assert!(ran.status == 1 && ran.stderr.contains("would split"), "{ran:?}");
 }
 
 #[test]

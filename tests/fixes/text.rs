@@ -150,5 +150,6 @@ void run(uint4* in, unsigned* out) { rows<<<1, 32>>>(in, out); }
     }
     assert_compiles(&project, "a.cu");
     let ran = project.run(&["fix", "b.cu", "--fix", "swizzle-shared-array"]);
-    assert!(ran.status == 1 && ran.stderr.contains("would miss the swizzle"), "{ran:?}");
+    assert!(project.read("b.cu").contains("LOAD_ROWS(pair, tile_swizzled_address(from))"), "{ran:?}");
+    assert_compiles(&project, "b.cu");
 }

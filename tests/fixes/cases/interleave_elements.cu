@@ -66,6 +66,23 @@ void run_halves_of_rows(int m, int n, int k) {
   halves_of_rows<<<m, 64>>>(IN(float, m * 32 * 64), IN(float, m * 32 * 64));
 }
 
+// fixed, assuming: compile-time branch
+template <bool NEGATES> __global__ void two_tiles(const float* __restrict__ a, float* __restrict__ out) {
+  __shared__ float both[2][64 * 8];
+  for (int j = 0; j < 8; ++j) {
+    float value = a[(blockIdx.x * 64 + threadIdx.x) * 8 + j];
+    if (NEGATES) value = -value;
+    both[0][threadIdx.x * 8 + j] = value;
+    both[1][threadIdx.x * 8 + j] = value * value;
+  }
+  __syncthreads();
+  out[blockIdx.x * 64 + threadIdx.x] = both[0][threadIdx.x] - both[1][511 - threadIdx.x];
+}
+void run_two_tiles(int m, int n, int k) {
+  two_tiles<false><<<m, 64>>>(IN(float, m * 512), IN(float, m * 64));
+  two_tiles<true><<<m, 64>>>(IN(float, m * 512), IN(float, m * 64));
+}
+
 int main(int, char** argv) {
   SIZES;
   run_overlaps(m, n, k);
@@ -73,4 +90,5 @@ int main(int, char** argv) {
   run_any_length(m, n, k);
   run_picks_own(m, n, k);
   run_halves_of_rows(m, n, k);
+  run_two_tiles(m, n, k);
 }

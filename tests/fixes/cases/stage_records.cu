@@ -114,6 +114,16 @@ void run_any_width(int m, int n, int k) {
   any_width<<<cover(m * n, k), k>>>(IN(float, 3 * m * n), IN(float, m * n), m * n);
 }
 
+// fixed
+__global__ void strides_by_records(int* out, int n) {
+  for (int i = (blockIdx.x * blockDim.x + threadIdx.x) * 5; i < n; i += gridDim.x * blockDim.x * 5) {
+    for (int j = 0; j < 5; ++j) out[i + j] = i * j;
+  }
+}
+void run_strides_by_records(int m, int n, int k) {
+  strides_by_records<<<cover(m * n, 256), 64>>>(IN(int, 5 * m * n), 5 * m * n);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_lengths(m, n, k);
@@ -124,4 +134,5 @@ int main(int, char** argv) {
   run_fills_in_a_function(m, n, k);
   run_with_a_constructor(m, n, k);
   run_any_width(m, n, k);
+  run_strides_by_records(m, n, k);
 }

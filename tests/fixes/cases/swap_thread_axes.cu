@@ -83,8 +83,24 @@ void run_half_hidden() {
 #endif
 }
 
+struct Scaled {
+  const float& by;
+  __device__ explicit Scaled(const float& factor) : by(factor) {}
+  __device__ float of(float value) { return by * value; }
+};
+
+// fixed
+__global__ void with_temporary(float* a, const float* factor, int rows, int cols) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x, col = blockIdx.y * blockDim.y + threadIdx.y;
+  if (row < rows && col < cols) a[row * cols + col] = Scaled(*factor).of(a[row * cols + col]);
+}
+void run_with_temporary(int m, int n, int k) {
+  with_temporary<<<dim3(cover(m, 32), cover(n, 32)), dim3(32, 32)>>>(IN(float, m * n), IN(float, 1), m, n);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_scale(m, n), run_shares_its_block(k), run_volume(m, k), run_wide_block(m, n), run_shuffles(), run_helped(m, n);
   run_transposes(n), run_half_hidden();
+  run_with_temporary(m, n, k);
 }

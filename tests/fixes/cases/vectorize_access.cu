@@ -96,6 +96,18 @@ void run_through_a_macro(int m, int n, int k) {
   through_a_macro<<<cover(m * n * k, 128), 64>>>(IN(float, 2 * m * n * k), 2 * m * n * k);
 }
 
+// fixed
+__global__ void two_records(const float* __restrict__ in, float* __restrict__ out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const float near = in[4 * i] - in[4 * i + 1] * in[4 * i + 2] + in[4 * i + 3];
+  const float far = in[4 * i + 4096] + in[4 * i + 4097] * in[4 * i + 4098] - in[4 * i + 4099];
+  out[i] = near - far;
+}
+void run_two_records(int m, int n, int k) {
+  two_records<<<cover(m * n / 2 + 1, 128), 128>>>(IN(float, 8200), IN(float, m * n), m * n / 2);
+}
+
 int main(int, char** argv) {
   SIZES;
   run_areas(m, n, k);
@@ -106,4 +118,5 @@ int main(int, char** argv) {
   run_ragged(m, n, k);
   run_bytes(m, n, k);
   run_through_a_macro(m, n, k);
+  run_two_records(m, n, k);
 }

@@ -14,7 +14,7 @@ void run_runs_over_rows(int m, int n, int k) {
   runs_over_rows<<<2, dim3(32, 32)>>>(IN(float, 2048));
 }
 
-// refused: a pointer that moves
+// fixed
 __global__ void row_pointer(float* a) {
   __shared__ float tile[32][32];
   const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
@@ -27,7 +27,7 @@ void run_row_pointer(int m, int n, int k) {
   row_pointer<<<2, dim3(32, 32)>>>(IN(float, 2048));
 }
 
-// refused: a pointer that moves
+// fixed
 __global__ void second_name(float* a) {
   extern __shared__ float tile[];
   extern __shared__ float same[];
@@ -40,7 +40,7 @@ void run_second_name(int m, int n, int k) {
   second_name<<<2, dim3(32, 32), 4096>>>(IN(float, 2048));
 }
 
-// refused: whole rows
+// fixed
 __global__ void last_row_is_short(float* a) {
   extern __shared__ float tile[];
   const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
@@ -52,7 +52,7 @@ void run_last_row_is_short(int m, int n, int k) {
   last_row_is_short<<<2, dim3(32, 32), 4000>>>(IN(float, 2048));
 }
 
-// refused: stands in a macro
+// fixed
 __global__ void in_macro(float* a) {
   __shared__ float tile[32][32];
   const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
@@ -64,7 +64,7 @@ void run_in_macro(int m, int n, int k) {
   in_macro<<<2, dim3(32, 32)>>>(IN(float, 2048));
 }
 
-// refused: a lambda uses
+// refused: in a function
 __global__ void in_lambda(float* a) {
   __shared__ float tile[32][32];
   const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
@@ -77,7 +77,7 @@ void run_in_lambda(int m, int n, int k) {
   in_lambda<<<2, dim3(32, 32)>>>(IN(float, 2048));
 }
 
-// refused: would miss the swizzle
+// fixed
 __global__ void long_row_runs_on(float* a) {
   __shared__ float rows[2][256];
   int t = threadIdx.x;
@@ -89,6 +89,65 @@ __global__ void long_row_runs_on(float* a) {
 }
 void run_long_row_runs_on(int m, int n, int k) { long_row_runs_on<<<1, 32>>>(IN(float, 512)); }
 
+__device__ float second(const float* pair) { return pair[1]; }
+
+// refused: in a function
+__global__ void callee_walks_on(float* a) {
+  __shared__ float tile[1024];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = tile[tx * 32 + ty] + second(tile + tx * 3 + ty);
+}
+void run_callee_walks_on(int m, int n, int k) { callee_walks_on<<<2, dim3(32, 32)>>>(IN(float, 2048)); }
+
+// refused: computed with
+__device__ float placed(const float* own, const float* start) { return *own + (own - start); }
+__global__ void callee_measures(float* a) {
+  __shared__ float tile[1024];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[ty * 32 + tx] = a[id];
+  __syncthreads();
+  a[id] = placed(tile + tx * 32 + ty, tile);
+}
+void run_callee_measures(int m, int n, int k) { callee_measures<<<2, dim3(32, 32)>>>(IN(float, 2048)); }
+
+// refused: pieces that a swizzle would split
+__global__ void either_array(float* a, int n) {
+  __shared__ float first[1024], other[1024];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  float* chosen = n % 2 ? first : other;
+  first[ty * 32 + tx] = a[id];
+  other[ty * 32 + tx] = -a[id];
+  __syncthreads();
+  a[id] = first[tx * 32 + ty] + chosen[ty * 32 + tx];
+}
+void run_either_array(int m, int n, int k) { either_array<<<2, dim3(32, 32)>>>(IN(float, 2048), n); }
+
+struct Triple { float x, y, z; };
+
+// refused: pieces that a swizzle would split
+__global__ void odd_struct(float* a) {
+  __shared__ float tile[1024];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  tile[ty * 32 + tx] = a[id];
+  __syncthreads();
+  const Triple own = reinterpret_cast<Triple*>(tile)[tx];
+  a[id] = tile[tx * 32 + ty] + own.x - own.y * own.z;
+}
+void run_odd_struct(int m, int n, int k) { odd_struct<<<2, dim3(32, 32)>>>(IN(float, 2048)); }
+
+// fixed
+template <int offset> __global__ void hides_no_parameter(float* a) {
+  __shared__ float tile[1024];
+  const int tx = threadIdx.x, ty = threadIdx.y, id = blockIdx.x * 1024 + ty * 32 + tx;
+  float& element = tile[ty * 32 + tx];
+  element = a[id] + offset;
+  __syncthreads();
+  a[id] = tile[tx * 32 + ty];
+}
+void run_hides_no_parameter(int m, int n, int k) { hides_no_parameter<3><<<2, dim3(32, 32)>>>(IN(float, 2048)); }
+
 int main(int, char** argv) {
   SIZES;
   run_runs_over_rows(m, n, k);
@@ -98,4 +157,9 @@ int main(int, char** argv) {
   run_in_macro(m, n, k);
   run_in_lambda(m, n, k);
   run_long_row_runs_on(m, n, k);
+  run_callee_walks_on(m, n, k);
+  run_callee_measures(m, n, k);
+  run_either_array(m, n, k);
+  run_odd_struct(m, n, k);
+  run_hides_no_parameter(m, n, k);
 }

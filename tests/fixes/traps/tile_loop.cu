@@ -485,7 +485,7 @@ void run_own_number_of_planes(int m, int n, int k) {
   own_number_of_planes<<<cover(m * n, 64), 64>>>(IN(float, 27 * k), IN(float, m * n), m * n, 9 * k);
 }
 
-// refused: compile-time branch
+// fixed, assuming: compile-time branch
 __global__ void branch_in_the_loop(const float* x, float* y, int rows, int cols) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= rows) return;
@@ -501,6 +501,41 @@ __global__ void branch_in_the_loop(const float* x, float* y, int rows, int cols)
 }
 void run_branch_in_the_loop(int m, int n, int k) {
   branch_in_the_loop<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
+}
+
+// refused: compile-time branch
+__global__ void operand_in_a_branch(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int j = 0; j < cols; ++j) {
+#ifdef BACKWARDS
+    sum += x[cols - 1 - j] * (i + j);
+#else
+    sum += x[j] * (i + j);
+#endif
+  }
+  y[i] = sum;
+}
+void run_operand_in_a_branch(int m, int n, int k) {
+  operand_in_a_branch<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
+}
+
+// refused: in a build with `-DSPOILS`
+__global__ void other_arm_leaves(const float* x, float* y, int rows, int cols) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= rows) return;
+  float sum = 0.0f;
+  for (int j = 0; j < cols; ++j) {
+    sum += x[j] * (i + j);
+#ifdef SPOILS
+    if (sum > 5) break;
+#endif
+  }
+  y[i] = sum;
+}
+void run_other_arm_leaves(int m, int n, int k) {
+  other_arm_leaves<<<cover(m * n, 64), 64>>>(IN(float, 9 * k), IN(float, m * n), m * n, 9 * k);
 }
 
 // fixed, assuming: overlap
@@ -543,5 +578,7 @@ int main(int, char** argv) {
   run_skips_its_diagonal(m, n, k);
   run_own_number_of_planes(m, n, k);
   run_branch_in_the_loop(m, n, k);
+  run_operand_in_a_branch(m, n, k);
+  run_other_arm_leaves(m, n, k);
   run_counts_its_rounds(m, n, k);
 }

@@ -62,10 +62,9 @@ impl Trial<'_> {
 
     fn require_repaired(&self, fix: &Fix, gain: Gain, after: &Analysis) -> Result<(), String> {
         let (rule, site) = (self.finding.rule, &self.finding.site);
-        let is_still_there = moved(fix, self.finding).is_some_and(|at| {
-            after
-                .findings()
-                .any(|found| found.rule == rule && found.site.is_in(site.path()) && found.site.range.start == at)
+        let is_still_there = moved(fix, self.finding).is_some_and(|starts| {
+            let mut alike = after.findings().filter(|found| found.rule == rule && found.site.is_in(site.path()));
+            alike.any(|found| starts.contains(&found.site.range.start))
         });
         // A finding stands for all the lines with its cause, so a local repair may bring the next of them out.
         let may_uncover = gain != Gain::Global || rule == Rule::BankConflict && self.clears_banks(fix, after);
@@ -238,13 +237,15 @@ pub(super) fn successors(before: &Analysis, after: &Analysis, kernel: &Run) -> V
     old.iter().enumerate().map(becomes).collect()
 }
 
-/// Where a finding starts after a fix, unless its start was rewritten.
-fn moved(fix: &Fix, finding: &Diagnostic) -> Option<usize> {
+/// Where a finding starts after a fix, unless its start was rewritten: before or after what was inserted there.
+fn moved(fix: &Fix, finding: &Diagnostic) -> Option<[usize; 2]> {
     let start = finding.site.range.start;
     let mut earlier =
         fix.edits.iter().filter(|edit| edit.site.is_in(finding.site.path()) && edit.site.range.start <= start);
-    earlier.try_fold(start, |at, edit| {
-        (edit.site.range.end <= start).then(|| at + edit.text.len() - edit.site.range.len())
+    earlier.try_fold([start; 2], |[before, after], edit| {
+        let shifted = |at: usize| at + edit.text.len() - edit.site.range.len();
+        (edit.site.range.end <= start)
+            .then(|| [if edit.site.range.start < start { shifted(before) } else { before }, shifted(after)])
     })
 }
 

@@ -2,7 +2,7 @@
 
 use warplens_ir::visit::Node;
 use warplens_ir::{Axis, Builtin, Stmt, StmtKind};
-use warplens_warp::sym::{Deps, Sym, Var};
+use warplens_warp::sym::{Deps, Var};
 
 use super::{reorder, stride, tile};
 use crate::query::{Body, Probes, StridedLoop, Uncompiled, general_shapes, tree};
@@ -64,10 +64,11 @@ fn keep_together<'a>(subject: &Subject, run: Run, body: &Body<'a>, stmt: &'a Stm
     let [Some(start), Some(step)] = watched.map(|probe| observed.value(probe)) else { return Ok(None) };
     let arena = &mut observed.trace.arena;
     let split = arena.find(Var::Thread(Axis::X)).and_then(|thread| arena.linear_in(start, thread));
-    let is_even = split.is_some_and(|(slope, rest)| slope == Sym::ONE && arena.is_natural(rest));
+    let apart =
+        split.and_then(|(slope, rest)| arena.as_int(slope).filter(|&slope| slope > 0 && arena.is_natural(rest)));
     let head = code.after(code.range(own.repeat.head).start + 1).and_then(|open| code.bracketed(open.start, ";"));
-    let (Some((parts, _)), Some(ty), true) =
-        (head, type_name(counter), is_even && arena.is_natural(step) && !arena.has(step, Deps::THREAD))
+    let (Some((parts, _)), Some(ty), Some(apart), true) =
+        (head, type_name(counter), apart, arena.is_natural(step) && !arena.has(step, Deps::THREAD))
     else {
         return Ok(None);
     };
@@ -90,7 +91,8 @@ fn keep_together<'a>(subject: &Subject, run: Run, body: &Body<'a>, stmt: &'a Stm
         bare(ty),
         code.of(own.step.span)
     ));
-    writer.line(format!("const {} {name} = {first} + threadIdx.x;", bare(ty)));
+    let scale = if apart == 1 { String::new() } else { format!("{apart} * ") };
+    writer.line(format!("const {} {name} = {first} + {scale}threadIdx.x;", bare(ty)));
     writer.guarded(&[code.slice(parts[1].clone()).to_owned()], |writer| writer.paste(code.slice(inner), indent));
     writer.close();
     needs_braces(body, own.stmt).then(|| writer.close());

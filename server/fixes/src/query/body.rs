@@ -8,7 +8,7 @@ use warplens_cuda::Token;
 use warplens_ir::visit::Node;
 use warplens_ir::{Builtin, Expr, ExprKind, Kernel, Place, Program, Stmt, StmtKind, Storage, VarId};
 
-use super::{Effects, indirect, tree};
+use super::{Effects, Uncompiled, indirect, tree};
 use crate::source::{Code, Names, Writer};
 use crate::{Result, View};
 
@@ -168,13 +168,17 @@ impl<'a> Body<'a> {
 
     /// Refuses where a range declares what the IR has no statement for, such as a type: code cannot move above that.
     pub fn require_no_local_types(&self, range: Range<usize>) -> Result<()> {
+        let uncompiled = Uncompiled::of(self.kernel, self.code.view)?;
         for block in tree::all_statements(self.root).filter(|stmt| tree::is_block(stmt)) {
             let children: Vec<_> = tree::children(block).iter().map(|child| self.code.range(child.span)).collect();
             let own = self.code.range(block.span);
             let mut names = self.code.names_in(own.start.max(range.start)..own.end.min(range.end));
-            let is_loose = |token: &&Token| !children.iter().any(|child| child.contains(&token.start));
+            let is_loose = |token: &&Token| {
+                !children.iter().any(|child| child.contains(&token.start)) && !uncompiled.holds(token.start)
+            };
             let defines_type = |token: &&Token| {
-                matches!(self.code.word(token), "struct" | "class" | "union" | "enum") || is_loose(token)
+                matches!(self.code.word(token), "struct" | "class" | "union" | "enum" | "typedef" | "using")
+                    || is_loose(token)
             };
             if let Some(token) = names.find(defines_type) {
                 let word = self.code.word(token);

@@ -33,7 +33,8 @@ pub fn require_direct_changes(program: &Program) -> Result<()> {
     if let Some(&id) = captured(program).intersection(&changed).next() {
         return Err(format!("a lambda captures `{}`, which changes", program.variable(id).name));
     }
-    let kept = kept_addresses(program, Node::Stmt(root));
+    let (mut kept, temporaries) = (kept_addresses(program, Node::Stmt(root)), temporaries(program));
+    kept.retain(|(_, id)| !temporaries.contains(id));
     let is_kept = |expr: &Expr| kept.iter().any(|(address, _)| std::ptr::eq(*address, expr));
     for &(address, id) in &kept {
         let is_read_only = tree::all_statements(root).any(|stmt| {
@@ -52,6 +53,29 @@ pub fn require_direct_changes(program: &Program) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The variables that end with the expression which makes them, as in `BlockReduce(storage).Sum(x)`. Whatever reaches
+/// one moves with that expression.
+fn temporaries(program: &Program) -> BTreeSet<VarId> {
+    let made_in = |root| {
+        let sequences = tree::expressions(root).filter_map(|expr| match &expr.kind {
+            ExprKind::Sequence(before, _) => Some(before),
+            _ => None,
+        });
+        sequences.flatten().filter_map(|stmt| if let StmtKind::Declare(id, _) = stmt.kind { Some(id) } else { None })
+    };
+    let root = tree::root(program);
+    let all: BTreeSet<VarId> = made_in(Node::Stmt(root)).collect();
+    // A reference keeps what it is bound to alive.
+    let bound = tree::all_statements(root).filter_map(|stmt| match &stmt.kind {
+        StmtKind::Declare(id, Some(value)) if holds_pointer(&program.variable(*id).ty) && !all.contains(id) => {
+            Some(value)
+        }
+        _ => None,
+    });
+    let extended: BTreeSet<VarId> = bound.flat_map(|value| made_in(Node::Expr(value))).collect();
+    &all - &extended
 }
 
 /// The addresses of local variables that outlive the expression which takes them.

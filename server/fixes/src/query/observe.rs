@@ -252,6 +252,10 @@ impl Observed {
         rest.iter().all(|other| other.0 == first.0).then_some(first.0)
     }
 
+    pub fn values(&self, probe: Probe) -> impl Iterator<Item = Sym> {
+        self.seen[probe.0].iter().map(|seen| seen.0)
+    }
+
     pub fn contexts(&self, probe: Probe) -> impl Iterator<Item = &Context> {
         self.seen[probe.0].iter().map(|seen| &*seen.1)
     }

@@ -72,6 +72,11 @@ impl<'b, 'a> Copier<'b, 'a> {
         move |writer: &mut Writer| lines.iter().for_each(|line| writer.paste(line, ""))
     }
 
+    /// The names that it was given, with those that it has taken since.
+    pub fn into_names(self) -> Names<'a> {
+        self.names
+    }
+
     pub fn copy(&mut self, node: Node, span: Span) -> Result<String> {
         let (body, code, effects) = (self.body, &self.body.code, self.body.effects(node));
         let (mut named, range) = (body.variables_in(node, span), code.range(span));

@@ -11,6 +11,8 @@ use crate::View;
 pub struct Names<'a> {
     view: &'a dyn View,
     taken: HashSet<String>,
+    /// Those before the function's body. A template's parameter is among them, and may not be hidden.
+    in_head: HashSet<String>,
     camel_case: bool,
 }
 
@@ -20,7 +22,14 @@ impl<'a> Names<'a> {
             || program.variables.iter().filter(|variable| code.holds(variable.span)).map(|variable| &*variable.name);
         let camel_case = own().filter(|name| has_hump(name)).count() > own().filter(|name| name.contains('_')).count();
         let written = code.names_in(0..usize::MAX).map(|token| code.word(token));
-        Names { view: code.view, taken: written.chain(own()).map(str::to_owned).collect(), camel_case }
+        let head = code.tokens_in(0..usize::MAX).iter().map(|token| code.word(token)).take_while(|word| *word != "{");
+        let (taken, in_head) = (written.chain(own()).map(str::to_owned).collect(), head.map(str::to_owned).collect());
+        Names { view: code.view, taken, in_head, camel_case }
+    }
+
+    /// A name for a scope that holds none of the user's code, and so may hide a local variable.
+    pub fn inner(&mut self, word: &str) -> String {
+        if self.view.declares(word) || self.in_head.contains(word) { self.fresh(&[word]) } else { word.to_owned() }
     }
 
     /// Joins the words, and numbers the result if it is taken.

@@ -51,6 +51,14 @@ impl Writer {
         self.line("}");
     }
 
+    /// Writes a declaration that ends with the body of a lambda.
+    pub fn lambda(&mut self, header: &str, body: impl FnOnce(&mut Writer)) {
+        self.open(header);
+        body(self);
+        self.close();
+        self.lines.last_mut().into_iter().for_each(|line| line.push(';'));
+    }
+
     /// Ends the body of an `if`, and starts that of its `else`.
     pub fn otherwise(&mut self) {
         self.indent.truncate(self.indent.len() - self.step.len());

@@ -1,23 +1,16 @@
-//! `swizzle-shared-array`: XORs the low bits of every subscript with a key that its high bits give.
-//!
-//! That permutes the elements within aligned groups, and any permutation keeps the results if every access goes
-//! through it. To show that they do, each subscript is hidden in an unknown function in a copy of the IR. Each access
-//! to the array must then be at exactly one such function's value.
+//! Swizzles the last subscript of an array that is only used by its name, as in `tile[y][swizzled(y, x)]`.
 
 use std::ops::Range;
 
 use warplens_ir::visit::Node;
-use warplens_ir::{Axis, BinaryOp, Copying, Expr, ExprKind, Intrinsic, MathOp, Place, PlaceKind, Storage, Type, VarId};
-use warplens_warp::sym::{self, Arena, Sym, Tag, UNBOUNDED, Var};
+use warplens_ir::{Axis, BinaryOp, Expr, ExprKind, Place, PlaceKind, Storage, Type, VarId};
+use warplens_warp::sym::{self, Arena, Sym, UNBOUNDED, Var};
 use warplens_warp::trace::Trace;
 use warplens_warp::{Space, trace};
 
+use super::{BANK_ROW_BYTES, mark, marked};
 use crate::query::{Body, Mutator, Probes, general_shapes, tree};
 use crate::{Candidate, Gain, Result, Run, Subject};
-
-/// The width of all the banks together.
-const BANK_ROW_BYTES: i64 = 128;
-const MARK: &str = "a swizzled subscript";
 
 /// A shared array, or a pointer into one.
 struct Array {
@@ -39,7 +32,7 @@ struct Limits {
     stays_in_rows: bool,
 }
 
-pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     subject.same_for_all_runs(|run| rewrite(subject, run))
 }
 
@@ -64,8 +57,8 @@ fn rewrite(subject: &Subject, run: Run) -> Result<Vec<Candidate>> {
 
     let mut names = body.names();
     let function = names.fresh(&[name, "swizzled"]);
-    let [row, column] = ["row", if array.extents.is_empty() { "index" } else { "column" }]
-        .map(|word| if code.view.declares(word) { names.fresh(&[word]) } else { word.to_owned() });
+    let [row, column] =
+        ["row", if array.extents.is_empty() { "index" } else { "column" }].map(|word| names.inner(word));
     let Limits { granule, group, bank_row, .. } = limits;
     // The key changes once for each `pitch` elements, which must be whole groups and whole rows.
     let width = array.extents.last().copied();
@@ -204,10 +197,6 @@ impl Array {
         let size =
             tree::all_places(&kernel.program).find(|place| self.split(place).is_some()).and_then(|own| own.ty.size());
         let size = size.filter(|size| matches!(size, 1 | 2 | 4 | 8 | 16)).ok_or(&escapes)? as i64;
-        ensure!(
-            !tree::all_expressions(&kernel.program).any(has_own_layout),
-            "a matrix or bulk operation lays out shared memory itself"
-        );
         self.apply(&mut kernel.program);
         let mut trace = Probes::default().run(&kernel, &general_shapes(run)[0], subject.gpu)?.trace;
         let accesses: Vec<_> = trace.accesses().map(|(_, event, access)| (event.span, access.clone())).collect();
@@ -272,24 +261,11 @@ fn holds_groups(trace: &mut Trace, buffer: u32, base: i64, group: i64, taken: Ra
     })
 }
 
-fn has_own_layout(expr: &Expr) -> bool {
-    use Intrinsic::{Copy, FragmentLoad, FragmentStore, MatrixDescriptor, Mbarrier, Opaque, RemoteAddress};
-    match &expr.kind {
-        ExprKind::Intrinsic(Opaque(_, effects), _) => effects.memory,
-        ExprKind::Intrinsic(Copy(copying), _) => !matches!(copying, Copying::Piece | Copying::Width),
-        ExprKind::Intrinsic(FragmentLoad(_) | FragmentStore(_) | MatrixDescriptor | Mbarrier(_) | RemoteAddress, _) => {
-            true
-        }
-        _ => false,
-    }
-}
-
 /// An offset as a constant plus `size` times a mark, whose arguments are the flat index, the row and the column.
 fn marked_index(arena: &Arena, offset: Sym, size: i64) -> Option<(i64, [Sym; 3])> {
     let (base, terms) = arena.terms(offset);
     let [(mark, factor)] = terms[..] else { return None };
-    let sym::Node::Opaque(Tag::Function(name), arguments) = arena.node(mark) else { return None };
-    Some((base, arguments[..].try_into().ok()?)).filter(|_| factor == size && arena.text(*name).contains(MARK))
+    Some((base, marked(arena, mark)?.try_into().ok()?)).filter(|_| factor == size)
 }
 
 impl Mutator for Array {
@@ -302,7 +278,7 @@ impl Mutator for Array {
             binary(BinaryOp::Add, binary(BinaryOp::Mul, outer, make(ExprKind::Int(extent))), index.clone())
         });
         let [row, column] = [2, 1].map(|back| indices[indices.len().saturating_sub(back)].clone());
-        let mut mark = make(ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(MARK.into())), vec![flat, row, column]));
+        let mut mark = mark(vec![flat, row, column], span);
         let mut next = place;
         loop {
             match &mut next.kind {
