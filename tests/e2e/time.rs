@@ -46,6 +46,17 @@ fn a_scattered_request_waits_for_its_slowest_sector() {
 }
 
 #[test]
+fn even_shares_add_up_to_the_whole() {
+    let source = "__global__ void k(float* a) {
+          const int id = blockIdx.x * 64 + threadIdx.x;
+          for (int i = 2160 * id / 4096; i < 2160 * (id + 1) / 4096; ++i) a[i] *= 3;
+        }
+        void run(float* a) { k<<<64, 64>>>(a); }";
+    let flops = predict(source, &[])[0]["time"]["flops"]["fp32"].as_f64().unwrap();
+    assert!((flops / 2160.0 - 1.0).abs() < 0.05, "{flops}");
+}
+
+#[test]
 fn a_side_that_is_not_used_does_not_shrink_the_side_that_shares_its_value() {
     let square = "__global__ void k(float* a) { a[blockIdx.x * 64 + threadIdx.x] = 0; }
         void run(float* a, int side) { k<<<dim3(side, side), 64>>>(a); }";

@@ -132,7 +132,13 @@ impl Frequencies {
         known.iter().for_each(|&test| _ = narrowed.narrow(eval, test));
         let depth = domain.0.len() - 1;
         let bounded = Some(narrowed.0[depth].count).filter(|&count| count < ENDLESS);
-        let counted = bounded.or_else(|| longest(eval, &domain, &repeat, &known));
+        // The hull of a bound such as `n * (id + 1) / threads` spans all the threads' shares, and not one.
+        let is_loose = repeat.trips.is_some_and(|trips| {
+            let own = Affine::of(eval, trips).irregular;
+            eval.trace.arena.has(own, Deps::BLOCK) && eval.trace.arena.terms(own).1.len() > 1
+        });
+        let evaluated = (is_loose || bounded.is_none()).then(|| longest(eval, &domain, &repeat, &known)).flatten();
+        let counted = bounded.into_iter().chain(evaluated).min();
         // A search ends halfway, on average.
         let count = counted.map_or_else(
             || guessed_trips(eval, &repeat, is_in_guess),
