@@ -1,8 +1,8 @@
 //! Chooses the sizes, runs both versions, and says how the second differs from the first.
 
-use warplens_ir::{FloatKind, Type};
+use warplens_ir::{FloatKind, Kernel, Type, visit};
 
-use crate::machine::{self, Order};
+use crate::machine::{self, Blocks, Order};
 use crate::memory::{Cell, Global, Inputs, bits_of, offset_of, region_of};
 use crate::scenario::{Launch, Scenario, Version};
 use crate::{Result, Stop};
@@ -11,6 +11,9 @@ use crate::{Result, Stop};
 const MOST_STEPS: u64 = 16_000_000;
 /// For one run of the original. The rest is left to the fixed version, which runs twice and may take more.
 const MOST_ORIGINAL_STEPS: u64 = 2_500_000;
+/// A long kernel takes long to analyse too. It gets both budgets once for each so many nodes, up to a limit.
+const NODES_PER_BUDGET: u64 = 125;
+const MOST_BUDGETS: u64 = 8;
 /// A larger launch is run at smaller sizes, or in part.
 const MOST_THREADS: u64 = 4096;
 /// The relative error of a sum that is added up in another order.
@@ -28,6 +31,10 @@ const SCENARIOS: [&[Scenario]; 3] = [
     &[Scenario { sizes: [32, 32, 32], skew: 0 }, Scenario { sizes: [4, 4, 4], skew: 0 }],
 ];
 
+/// For a kernel that needs whole tiles of a tuned size. Only its first block is run.
+const LARGE_TILES: [Scenario; 2] =
+    [Scenario { sizes: [256, 256, 64], skew: 0 }, Scenario { sizes: [128, 128, 128], skew: 0 }];
+
 /// What a fix is allowed to change.
 #[derive(Clone, Copy, Default)]
 pub struct Latitude {
@@ -37,6 +44,8 @@ pub struct Latitude {
     pub reads_more: bool,
     /// A block may take over another's work, so the two versions can be compared only as whole launches.
     pub crosses_blocks: bool,
+    /// It assumes that no thread leaves the kernel before a barrier of its block.
+    pub needs_whole_blocks: bool,
 }
 
 /// Compares the launches of one fix, under one budget.
@@ -44,18 +53,23 @@ pub struct Comparison {
     latitude: Latitude,
     warp_size: u32,
     steps: u64,
+    original_steps: u64,
 }
 
 impl Comparison {
-    pub fn new(latitude: Latitude, warp_size: u32) -> Comparison {
-        Comparison { latitude, warp_size, steps: MOST_STEPS }
+    pub fn new(kernel: &Kernel, latitude: Latitude, warp_size: u32) -> Comparison {
+        let (program, mut nodes) = (&kernel.program, 0);
+        visit::stmt(&program.function(program.entry).body, &mut |_| nodes += 1);
+        let budgets = (nodes / NODES_PER_BUDGET).clamp(1, MOST_BUDGETS);
+        Comparison { latitude, warp_size, steps: budgets * MOST_STEPS, original_steps: budgets * MOST_ORIGINAL_STEPS }
     }
 
     /// Why `after` cannot replace `before`, if a run shows that.
     pub fn refute(&mut self, before: Version, after: Version) -> Option<String> {
-        let mut tried: Vec<Launch> = Vec::new();
-        for (seed, row) in SCENARIOS.iter().enumerate() {
-            for scenario in row.iter() {
+        let (mut tried, mut needs_large_tiles) = (Vec::<Launch>::new(), true);
+        for (seed, row) in SCENARIOS.into_iter().chain([&LARGE_TILES[..]]).enumerate() {
+            let is_last_resort = seed == SCENARIOS.len();
+            for scenario in row.iter().filter(move |_| !is_last_resort || needs_large_tiles) {
                 let (Some(old), Some(new)) = (scenario.launch(before), scenario.launch(after)) else { continue };
                 let is_repeat = tried.iter().any(|known| (&known.arguments, known.grid) == (&old.arguments, old.grid));
                 if is_repeat || (&old.arguments, old.own_unknowns) != (&new.arguments, new.own_unknowns) {
@@ -68,17 +82,23 @@ impl Comparison {
                 let is_last = std::ptr::eq(scenario, &row[row.len() - 1]);
                 let is_fixed = is_last || before.shape.known_grid().is_some();
                 let is_large = old.blocks() * old.threads() > MOST_THREADS;
-                let in_part = is_large && is_fixed && !self.latitude.crosses_blocks && old.grid == new.grid;
-                if is_large && !is_fixed {
-                    continue;
-                }
-                match self.compare([before, after], [&old, &new], in_part, Inputs::new(seed as u64 + 1)) {
+                let blocks = match !self.latitude.crosses_blocks && old.grid == new.grid {
+                    true if is_last_resort => Blocks::First,
+                    _ if is_large && (is_last_resort || !is_fixed) => continue,
+                    true if is_large => Blocks::Ends,
+                    _ => Blocks::All,
+                };
+                match self.compare([before, after], [&old, &new], blocks, Inputs::new(seed as u64 + 1)) {
                     Ok(Some(fault)) => return Some(format!("{}the result would {fault}", sizes(before, &old))),
                     Ok(None) => {
                         tried.push(old);
+                        needs_large_tiles = false;
                         break;
                     }
-                    Err(_) => tried.push(old),
+                    Err(stop) => {
+                        tried.push(old);
+                        needs_large_tiles &= !(is_last && matches!(stop, Stop::OutOfSteps));
+                    }
                 }
             }
         }
@@ -90,16 +110,18 @@ impl Comparison {
         &mut self,
         [before, after]: [Version; 2],
         [old, new]: [&Launch; 2],
-        in_part: bool,
+        blocks: Blocks,
         mut inputs: Inputs,
     ) -> Result<Option<String>> {
-        let expected =
-            self.run(before, old, Order { is_reversed: false, in_part }, MOST_ORIGINAL_STEPS, &mut inputs)?;
+        let expected = self.run(before, old, Order { is_reversed: false, blocks }, self.original_steps, &mut inputs)?;
         if expected.is_cut_short {
             return Err(Stop::OutOfSteps);
         }
+        if expected.has_short_barrier && self.latitude.needs_whole_blocks {
+            return Err(Stop::Unsupported);
+        }
         for is_reversed in [true, false] {
-            let fault = match self.run(after, new, Order { is_reversed, in_part }, MOST_STEPS, &mut inputs) {
+            let fault = match self.run(after, new, Order { is_reversed, blocks }, self.steps, &mut inputs) {
                 Ok(found) => self
                     .difference(&expected, &found, &inputs)
                     .map(|(fault, address)| format!("{fault} {}", buffer_name(before, old, address))),
@@ -108,9 +130,9 @@ impl Comparison {
             };
             if fault.is_some() {
                 // An original whose results depend on the order of its threads has none to keep.
-                self.steps += MOST_ORIGINAL_STEPS;
+                self.steps += self.original_steps;
                 let again =
-                    self.run(before, old, Order { is_reversed: true, in_part }, MOST_ORIGINAL_STEPS, &mut inputs)?;
+                    self.run(before, old, Order { is_reversed: true, blocks }, self.original_steps, &mut inputs)?;
                 return Ok(
                     fault.filter(|_| !again.is_cut_short && self.difference(&expected, &again, &inputs).is_none())
                 );

@@ -26,6 +26,22 @@ pub fn offset_of(address: u64) -> u64 {
     address.wrapping_sub(start_of(region_of(address)))
 }
 
+/// The addresses of shared arrays fit in 32 bits, as assembly needs them to. Each has this many, and starts in the middle.
+const WINDOW_BYTES: u64 = 1 << 20;
+
+/// The start of the shared array with this number.
+pub fn in_window(number: usize) -> u64 {
+    (number as u64 + 1) * WINDOW_BYTES + WINDOW_BYTES / 2
+}
+
+/// An address as a region and an offset, if it lies in the window of the shared arrays with these regions.
+pub fn out_of_window(address: u64, regions: &[u64]) -> u64 {
+    let number = (address / WINDOW_BYTES).wrapping_sub(1) as usize;
+    regions
+        .get(number)
+        .map_or(address, |&region| start_of(region).wrapping_add(address.wrapping_sub(in_window(number))))
+}
+
 /// The buffer that a key stands for, in both versions of a kernel.
 pub fn allocation(key: impl std::hash::Hash) -> u64 {
     start_of(DYNAMIC_SHARED + 1 + scramble(key) % (1 << 22))
@@ -107,6 +123,8 @@ pub struct Global {
     pub cells: Cells,
     /// The launch ran out of steps, so this is only the start of what it does.
     pub is_cut_short: bool,
+    /// A block has passed a barrier after some of its threads had left.
+    pub has_short_barrier: bool,
     /// For each region, the structs of which it has named a field: from the first address to past the last.
     pub structs: FxHashMap<u64, (u64, u64)>,
 }

@@ -32,7 +32,7 @@ impl Engine {
         let at = at.or_else(|| is.iter().position(|own| own.site.text() == finding.site.text()));
         // Before an index is reordered, its values may be dealt out anew.
         let deals = asked.ids.contains(&FixId::ReorderFlatIndex);
-        let latitude = Latitude { crosses_blocks: deals, reorders_sums: deals, reads_more: false };
+        let latitude = Latitude { crosses_blocks: deals, reorders_sums: deals, ..Latitude::default() };
         let holds = || trial_run::require_same_results(before, &after, worst, latitude).is_ok();
         let built = at.filter(|_| holds()).map(|at| self.build_fixes(editor, is[at], asked));
         set(old.clone());

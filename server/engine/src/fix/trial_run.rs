@@ -25,6 +25,7 @@ pub(super) fn latitude(fix: &Fix, gain: Gain) -> Option<Latitude> {
         reorders_sums: matches!(fix.id, ParallelizeLoop | GridStrideLoop),
         reads_more: fix.id == TileLoop && !fix.is_safe(),
         crosses_blocks: !keeps_blocks,
+        needs_whole_blocks: fix.id == InterleaveElements && !fix.is_safe(),
     })
 }
 
@@ -34,10 +35,11 @@ pub(super) fn require_same_results(
     kernel: &Run,
     latitude: Latitude,
 ) -> Result<(), String> {
-    let (mut pairs, mut comparison) =
-        (successors(before, after, kernel), Comparison::new(latitude, kernel.gpu().warp_size()));
+    let mut pairs = successors(before, after, kernel);
     // The budget may not last for all, so the finding's own run goes first.
     pairs.sort_by_key(|(old, _)| (&old.kernel.instance, &old.shape) != (&kernel.kernel.instance, &kernel.shape));
+    let Some((first, _)) = pairs.first() else { return Ok(()) };
+    let mut comparison = Comparison::new(&first.kernel, latitude, kernel.gpu().warp_size());
     for (old, new) in &pairs {
         let [new] = &new[..] else { continue };
         let shapes = [old, new].map(|run| shape_of(run));
@@ -112,6 +114,82 @@ mod tests {
             ("i < n ? in[i]", "i < n ? float2(*(float2*)(in + i)).x", "misaligned"),
         ] {
             let found = verdict(REVERSE, &REVERSE.replace(old, new));
+            assert!(found.as_ref().is_err_and(|why| why.contains(reason)), "{new}: {found:?}");
+        }
+    }
+
+    /// Each pair is a kernel's loop, and what a fix would make of it if it went by the names in the text alone.
+    #[test]
+    fn rewrites_that_only_look_alike_are_refused() {
+        let kernel = |rounds: &str| {
+            format!(
+                "__global__ void rows(const int* a, int* out, unsigned n) {{
+                    __shared__ int planes[2][8][8];
+                    const int t = threadIdx.x, row = blockIdx.x * 64 + t;
+                    int sum = 0, &alias = sum;
+                    auto next = [&] {{ return sum = sum * 5 + 1; }};
+                    auto own = [&](int k) {{ return row * n + k; }};
+                    {rounds}
+                    out[row] = sum;
+                }}
+                void run(int* a, int* out, unsigned n) {{ rows<<<2, 64>>>(a, out, n); }}"
+            )
+        };
+        for (rounds, wrong) in [
+            ("for (int k = 0; k < n; ++k) alias += a[k];", "for (int k = t % 2; k < n; k += 2) alias += a[k];"),
+            ("for (int k = 0; k < n; ++k) next();", "for (int k = t % 2; k < n; k += 2) next();"),
+            ("sum = a[(row ^ 1) * n];", "{ const int row = blockIdx.x * 64 + (t ^ 1); sum = a[own(0)]; }"),
+            (
+                "for (int k = n; k > 0u; --k) sum += a[k - 1];",
+                "for (int k = n; k > 0u; k -= 2) sum += a[k - 1] + a[k - 2];",
+            ),
+            (
+                "planes[1][0][t] = a[row]; __syncthreads(); sum = planes[1][t % 8][t / 8];",
+                "__shared__ int wide[2][8][9]; wide[1][0][t] = a[row]; __syncthreads(); sum = wide[1][t % 8][t / 8];",
+            ),
+        ] {
+            let found = verdict(&kernel(rounds), &kernel(wrong));
+            assert!(found.as_ref().is_err_and(|why| why.contains("in a trial run")), "{wrong}: {found:?}");
+        }
+    }
+
+    const MATRICES: &str = r#"
+        #include <mma.h>
+        using namespace nvcuda;
+        __global__ void square(const half* in, float* out, unsigned* bits) {
+            alignas(32) __shared__ half tile[16][16];
+            const int t = threadIdx.x;
+            const unsigned start = __cvta_generic_to_shared(tile);
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(start + t * 16), "l"(in + t * 8));
+            asm volatile("cp.async.wait_all;");
+            __syncthreads();
+            unsigned a, b;
+            asm volatile("ldmatrix.sync.aligned.x2.m8n8.shared.b16 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "r"(start + t % 16 * 32));
+            bits[t] = a * 3 + b;
+            wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> left;
+            wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::col_major> right;
+            wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
+            wmma::fill_fragment(sum, 0.0f);
+            wmma::load_matrix_sync(left, tile[0], 16);
+            wmma::load_matrix_sync(right, in, 16);
+            wmma::mma_sync(sum, left, right, sum);
+            wmma::store_matrix_sync(out, sum, 16, wmma::mem_row_major);
+        }
+        void run(half* in, float* out, unsigned* bits) { square<<<1, 32>>>(in, out, bits); }"#;
+
+    #[test]
+    fn copies_and_matrix_operations_are_run() {
+        let dealt_anew = MATRICES.replace("t * 16)", "(t ^ 5) * 16)").replace("t * 8", "(t ^ 5) * 8");
+        assert_eq!(verdict(MATRICES, &dealt_anew), Ok(()));
+        for (old, new, reason) in [
+            ("t * 16)", "(t ^ 1) * 16)", "leave other values in"),
+            ("t * 16)", "t * 16 + 8)", "misaligned"),
+            ("t * 16)", "t * 32)", "overrun `tile`"),
+            ("t % 16 * 32", "t % 16 * 32 + 16", "leave other values in `bits`"),
+            ("right, in, 16", "right, in, 8", "leave other values in `out`"),
+            ("out, sum, 16", "out, sum, 24", "leave other values in `out`"),
+        ] {
+            let found = verdict(MATRICES, &MATRICES.replace(old, new));
             assert!(found.as_ref().is_err_and(|why| why.contains(reason)), "{new}: {found:?}");
         }
     }

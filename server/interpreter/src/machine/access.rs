@@ -3,7 +3,9 @@
 use warplens_ir::{Place, PlaceKind, Storage, Type, VarId};
 
 use super::{Machine, Values};
-use crate::memory::{DYNAMIC_SHARED, Stamp, allocation, bits_of, offset_of, region_of, start_of, widen};
+use crate::memory::{
+    DYNAMIC_SHARED, Stamp, allocation, bits_of, in_window, offset_of, out_of_window, region_of, start_of, widen,
+};
 use crate::number::{Leaf, get, leaves, put, width, wrap};
 use crate::{Result, Stop};
 
@@ -38,7 +40,12 @@ impl Machine<'_> {
             PlaceKind::Var(id) => {
                 let variable = self.program.variable(*id);
                 let start = match variable.storage {
-                    Storage::DynamicShared => start_of(DYNAMIC_SHARED),
+                    Storage::DynamicShared => in_window(0),
+                    Storage::Shared
+                        if let Some(at) = self.window.iter().position(|&own| own == u64::from(id.0) + 1) =>
+                    {
+                        in_window(at)
+                    }
                     Storage::Constant | Storage::Global if !self.is_private(*id) => allocation(&variable.name),
                     _ => start_of(u64::from(id.0) + 1),
                 };
@@ -115,6 +122,7 @@ impl Machine<'_> {
 
     /// Gives what the scalar holds afterwards.
     pub(super) fn access(&mut self, access: Access, leaf: &Leaf) -> Result<u64> {
+        let access = Access { address: out_of_window(access.address, &self.window), ..access };
         let (program, region, offset) = (self.program, region_of(access.address), offset_of(access.address));
         let variable = region.checked_sub(1).and_then(|at| program.variables.get(at as usize));
         let name = || match variable {

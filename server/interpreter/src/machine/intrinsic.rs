@@ -1,6 +1,6 @@
 //! Built-in variables, barriers, shuffles, votes and atomics.
 
-use warplens_ir::{AtomicOp, Axis, BinaryOp, Builtin, Expr, Intrinsic, Scope, Shuffle, Type, Vote};
+use warplens_ir::{AtomicOp, Axis, BinaryOp, Builtin, Copying, Expr, Fence, Intrinsic, Scope, Shuffle, Type, Vote};
 
 use super::access::Access;
 use super::{Machine, Values};
@@ -20,11 +20,24 @@ impl Machine<'_> {
         ty: &Type,
         threads: &[u32],
     ) -> Result<Values> {
-        if ty.is_aggregate() {
-            return Err(Stop::Unsupported);
-        }
         let (launch, lanes, everywhere) = (self.launch, self.warp_size, |value: u64| vec![value; threads.len()]);
         Ok(match (which, arguments) {
+            (Intrinsic::MatrixLoad { rows } | Intrinsic::MatrixStore { rows }, _) => {
+                self.move_rows(*rows, arguments, ty, threads)?
+            }
+            (Intrinsic::FragmentLoad(fragment) | Intrinsic::FragmentStore(fragment), _) => {
+                self.move_fragment(*fragment, arguments, ty, threads)?
+            }
+            (Intrinsic::Mma(_) | Intrinsic::MatrixTranspose, _) => self.combine(arguments, ty, threads)?,
+            (Intrinsic::Math(_), _) if ty.is_aggregate() || arguments.iter().any(|own| own.ty.is_aggregate()) => {
+                self.scrambled(arguments, ty, threads)?
+            }
+            _ if ty.is_aggregate() => return Err(Stop::Unsupported),
+            (Intrinsic::Copy(Copying::Piece), _) => self.copy_piece(arguments, threads).map(|()| everywhere(0))?,
+            (
+                Intrinsic::Assembly | Intrinsic::WrittenForBlock | Intrinsic::Fence(Fence::Commit(_) | Fence::Wait(_)),
+                _,
+            ) => everywhere(0),
             (Intrinsic::Builtin(builtin), _) => match *builtin {
                 Builtin::ThreadIdx(axis) => {
                     threads.iter().map(|&at| coordinate(at.into(), launch.block, axis)).collect()
@@ -50,9 +63,10 @@ impl Machine<'_> {
             }
             (Intrinsic::Vote(vote, scope), [value]) => self.vote(*vote, *scope, value, threads)?,
             (Intrinsic::Atomic(op, _), [address, operands @ ..]) => self.atomic(*op, address, operands, ty, threads)?,
-            (Intrinsic::LaneMask | Intrinsic::Scratch | Intrinsic::SharedAddress, [value]) => {
-                self.value(value, threads)?
-            }
+            (
+                Intrinsic::LaneMask | Intrinsic::Scratch | Intrinsic::SharedAddress | Intrinsic::ConvertAddress,
+                [value],
+            ) => self.value_as(value, ty, threads)?,
             (Intrinsic::Math(op), _) => {
                 let columns =
                     arguments.iter().map(|argument| self.scalars(argument, threads)).collect::<Result<Vec<_>>>()?;
@@ -70,11 +84,14 @@ impl Machine<'_> {
         })
     }
 
-    fn barrier(&mut self, scope: Scope, threads: &[u32]) -> Result<()> {
+    pub(super) fn barrier(&mut self, scope: Scope, threads: &[u32]) -> Result<()> {
         self.time += 1;
         match scope {
             Scope::Warp => threads.iter().for_each(|at| self.warp_barriers[(at / self.warp_size) as usize] = self.time),
-            Scope::Block if threads.len() == self.live => self.block_barrier = self.time,
+            Scope::Block if threads.len() == self.live => {
+                self.block_barrier = self.time;
+                self.global.has_short_barrier |= self.live < self.threads as usize;
+            }
             Scope::Block => return Err(Stop::Fault("have a barrier that only some threads reach".into())),
             _ => return Err(Stop::Unsupported),
         }

@@ -4,10 +4,11 @@
 mod access;
 mod expr;
 mod intrinsic;
+mod matrix;
 
 use warplens_ir::{Loop, Program, Stmt, StmtKind, Storage, VarId};
 
-use crate::memory::{Cells, Global, Inputs};
+use crate::memory::{Cells, DYNAMIC_SHARED, Global, Inputs};
 use crate::number::{scramble, width};
 use crate::scenario::Launch;
 use crate::{Result, Stop};
@@ -24,8 +25,16 @@ type Values = Vec<u64>;
 pub struct Order {
     /// The last block and the last thread go first. What is not initialised holds other bits too.
     pub is_reversed: bool,
-    /// Only the first two blocks and the last are run.
-    pub in_part: bool,
+    pub blocks: Blocks,
+}
+
+/// Those of the grid that are run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blocks {
+    All,
+    /// The first two and the last.
+    Ends,
+    First,
 }
 
 /// A value for each thread of the block, by its index.
@@ -52,6 +61,8 @@ struct Machine<'a> {
     steps: &'a mut u64,
     global: Global,
     shared: Cells,
+    /// The region of each array in the window of shared memory.
+    window: Vec<u64>,
     /// By [`VarId`].
     locals: Vec<Slots>,
     frame: Frame,
@@ -77,11 +88,16 @@ pub fn run(
     steps: &mut u64,
 ) -> Result<Global> {
     let (count, threads) = (launch.blocks(), launch.threads() as u32);
-    let step_of = |at: u64| if order.in_part && at == 2 { count - 1 } else { at };
-    let runs = if order.in_part { count.min(3) } else { count };
+    let step_of = |at: u64| if order.blocks == Blocks::Ends && at == 2 { count - 1 } else { at };
+    let runs = match order.blocks {
+        Blocks::All => count,
+        Blocks::Ends => count.min(3),
+        Blocks::First => 1,
+    };
     if runs * u64::from(threads) * STEPS_PER_NODE > *steps {
         return Err(Stop::OutOfSteps);
     }
+    let statics = program.variables.iter().enumerate().filter(|(_, own)| own.storage == Storage::Shared);
     let mut machine = Machine {
         program,
         launch,
@@ -91,6 +107,7 @@ pub fn run(
         steps,
         global: Global::default(),
         shared: Cells::default(),
+        window: [DYNAMIC_SHARED].into_iter().chain(statics.map(|(at, _)| at as u64 + 1)).collect(),
         locals: vec![Slots::default(); program.variables.len()],
         frame: Frame::default(),
         calls: Vec::new(),
