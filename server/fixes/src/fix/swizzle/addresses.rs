@@ -196,7 +196,8 @@ fn edits(array: &Array, sites: &Sites, swizzle: Swizzle) -> Result<Vec<Edit>> {
     };
 
     let first = code.after(at).map_or(at, |token| token.start);
-    let mut writer = body.writer(if code.word_before(at) == "{" { first } else { at });
+    let neighbour = body.declaration(array.id).map_or(first, |own| code.range(own.stmt.span).start);
+    let mut writer = body.writer(neighbour);
     writer.line(format!(
         "// Each {BANK_ROW_BYTES} bytes of `{name}` are permuted in their own way, to spread over the banks."
     ));
@@ -215,7 +216,7 @@ fn edits(array: &Array, sites: &Sites, swizzle: Swizzle) -> Result<Vec<Edit>> {
             writer.line(format!("return {start} + {offset};"));
         });
     }
-    let indent = code.indent_at(if code.word_before(at) == "{" { first } else { at });
+    let indent = code.indent_at(neighbour);
     let mut insertions = BTreeMap::from([(at, format!("\n{indent}{}", writer.finish()))]);
     for (&(from, to), form) in sites {
         let is_simple = code.operand(code.slice(from..to), Binding::Prefix).len() == to - from;

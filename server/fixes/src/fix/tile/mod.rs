@@ -154,7 +154,9 @@ pub(super) fn sink_guards<'a>(body: &Body<'a>, outer: &[&'a Stmt]) -> Option<Edi
     let counted = CountedLoop::new(body, outer.iter().find(is_guarded)?).ok()?;
     let ((region, hoisted), code, rounds) = (unguard(body, &counted).ok()?, &body.code, &counted.repeat.body);
     let limits = [counted.start, counted.bound(body).ok()?.0];
-    limits.iter().all(|limit| body.effects(Node::Expr(limit)).is_pure()).then_some(())?;
+    // A barrier in the rounds would come to stand under the guards.
+    let is_free = limits.iter().all(|limit| body.effects(Node::Expr(limit)).is_pure());
+    (is_free && !body.effects(Node::Stmt(rounds)).collective).then_some(())?;
     let flag = hoisted.tests_all_guards(&region).then(|| body.names().fresh(&["active"]));
     let (own, inner) = (code.range(counted.stmt.span), code.range(rounds.span));
     let inner = if tree::is_block(rounds) { inner.start + 1..inner.end - 1 } else { code.with_comments(inner) };
