@@ -119,6 +119,14 @@ fn other_things_of_the_same_name_leave_the_fix_safe() {
 }
 
 #[test]
+fn a_twin_program_launches_its_own_kernel() {
+    let own_header = format!("#include \"scale.cuh\"\n{LAUNCH}");
+    let project = project(&[("twin/scale.cuh", KERNEL), ("twin/main.cu", &own_header)]);
+    assert_eq!(fix(&project).status, 0);
+    assert!(project.read("src/main.cu").contains("dim3(8, 32)") && project.read("twin/main.cu") == own_header);
+}
+
+#[test]
 fn with_no_mark_of_a_project_only_a_whole_program_has_a_safe_fix() {
     let unmarked = |project: Project| {
         std::fs::remove_dir(project.path(".git")).unwrap();

@@ -9,7 +9,7 @@ use warplens_base::Anchor;
 
 use crate::db::Engine;
 use crate::model::{Analysis, Run};
-use crate::project::census::{self, Census, File, Root};
+use crate::project::census::{self, Census, Root};
 use crate::project::mentions::{self, Use};
 use crate::project::{IndexKey, PROJECT_ENTRIES};
 use crate::vfs::paths::{self, Language, is_header};
@@ -37,6 +37,44 @@ struct Search<'a> {
     home: &'a Arc<Source>,
 }
 
+/// Which files can see a kernel. Programs that share a repository often have kernels of one name, and a file means the
+/// one that it includes, or else the nearest.
+struct Reach<'c> {
+    home: &'c Path,
+    /// The files that define another kernel of its name.
+    namesakes: Vec<&'c Path>,
+    /// Those that include the kernel, a prototype of it, and a namesake.
+    includers: BTreeSet<&'c Path>,
+    declarers: BTreeSet<&'c Path>,
+    foreign: BTreeSet<&'c Path>,
+}
+
+impl<'c> Reach<'c> {
+    fn of(census: &'c Census, name: &str, home: &'c Path, is_static: bool) -> Reach<'c> {
+        let with = |key: IndexKey| {
+            census.files.iter().filter(move |file| file.outline.keys.contains(&key)).map(|file| &*file.path)
+        };
+        let namesakes: Vec<&Path> = with(IndexKey::Defines(name.into())).filter(|path| *path != home).collect();
+        let (includers, foreign) = (census.with_includers([home]), census.with_includers(namesakes.iter().copied()));
+        let reach = Reach { home, namesakes, includers, declarers: BTreeSet::new(), foreign };
+        let prototypes =
+            with(IndexKey::Declares(name.into())).filter(|path| !is_static && !reach.is_nearer_another(path));
+        Reach { declarers: census.with_includers(prototypes), ..reach }
+    }
+
+    fn is_nearer_another(&self, path: &Path) -> bool {
+        self.namesakes.iter().any(|other| paths::distance(other, path) < paths::distance(self.home, path))
+    }
+
+    fn sees_it(&self, path: &Path) -> bool {
+        self.includers.contains(path) || self.declarers.contains(path) && !self.foreign.contains(path)
+    }
+
+    fn means_another(&self, path: &Path) -> bool {
+        !self.sees_it(path) && (self.foreign.contains(path) || self.is_nearer_another(path))
+    }
+}
+
 pub(super) fn look(engine: &Engine, analyses: &[&Analysis], run: &Run) -> LaunchSearch {
     let search = Search { engine, analyses, name: &run.kernel.name, home: &run.name.source };
     let refuse = |place: String| {
@@ -46,12 +84,13 @@ pub(super) fn look(engine: &Engine, analyses: &[&Analysis], run: &Run) -> Launch
         return LaunchSearch { verdict: refuse("a file that is not indexed yet".into()), unread: Vec::new() };
     }
     let census = engine.censuses.of(search.roots());
-    if let Some(site) = search.in_analysed_files(&census) {
-        return LaunchSearch { verdict: refuse(place(&site)), unread: Vec::new() };
-    }
     let own = mentions::uses(&search.home.text, search.name);
     let is_static = own.iter().any(|(_, used)| matches!(used, Use::Declaration { is_static: true, .. }));
-    let (strays, loaders) = search.in_other_files(&census, is_static);
+    let reach = Reach::of(&census, search.name, &search.home.path, is_static);
+    if let Some(site) = search.in_analysed_files(&census, &reach) {
+        return LaunchSearch { verdict: refuse(place(&site)), unread: Vec::new() };
+    }
+    let (strays, loaders) = search.in_other_files(&census, &reach);
     let verdict = match (strays.first(), loaders.first()) {
         (Some(site), _) => refuse(place(site)),
         (None, Some(site)) => Ok(Some(format!("{} does not launch `{}`", place(site), search.name))),
@@ -71,7 +110,7 @@ impl Search<'_> {
     }
 
     /// The first use of the kernel, in any arm of any `#if`, that no launch which was found explains.
-    fn in_analysed_files(&self, census: &Census) -> Option<Site> {
+    fn in_analysed_files(&self, census: &Census, reach: &Reach) -> Option<Site> {
         let launches = self.analyses.iter().flat_map(|analysis| &analysis.runs).filter_map(|run| run.launch.as_ref());
         let spelled: Vec<Site> = launches.clone().filter_map(|site| site.locate(site.launch.name)).collect();
         // Its address may reach a launch that was found through a pointer, from the functions that lead there.
@@ -81,7 +120,10 @@ impl Search<'_> {
             .flat_map(|site| site.launch.calls.iter().chain([&site.launch.span]))
             .map(|span| span.anchor)
             .collect();
-        self.analysed().find_map(|source| {
+        // A header may be read with the kernel in one unit, whichever kernel it stands nearest to.
+        let is_foreign =
+            |path: &Path| !is_header(path) && reach.means_another(path) && !spelled.iter().any(|site| site.is_in(path));
+        self.analysed().filter(|source| !is_foreign(&source.path)).find_map(|source| {
             let is_passed_on = |at| {
                 source
                     .derived::<warplens_cuda::Source>()
@@ -140,19 +182,8 @@ impl Search<'_> {
     }
 
     /// The launches in files that were not analysed, and the places that may load the kernel by its name.
-    fn in_other_files(&self, census: &Census, is_static: bool) -> (Vec<Site>, Vec<Site>) {
+    fn in_other_files(&self, census: &Census, reach: &Reach) -> (Vec<Site>, Vec<Site>) {
         let (name, home) = (self.name, &*self.home.path);
-        let naming: Vec<&File> = census.files.iter().map(|file| &**file).filter(|file| file.has_word(name)).collect();
-        let with =
-            |key: IndexKey| naming.iter().filter(move |file| file.outline.keys.contains(&key)).map(|file| &*file.path);
-        // Programs that share a repository often have kernels of one name. A file means the one that it includes, or
-        // else the nearest.
-        let namesakes: Vec<&Path> = with(IndexKey::Defines(name.into())).filter(|path| *path != home).collect();
-        let is_nearer_another =
-            |path: &Path| namesakes.iter().any(|other| paths::distance(other, path) < paths::distance(home, path));
-        let prototypes = with(IndexKey::Declares(name.into())).filter(|path| !is_static && !is_nearer_another(path));
-        let (includers, declarers) = (census.with_includers([home]), census.with_includers(prototypes));
-        let foreign = census.with_includers(namesakes.iter().copied());
         let file_name = home.file_name().and_then(|own| own.to_str()).unwrap_or_default();
         let stem = file_name.split(|letter| !mentions::is_word(letter)).next().unwrap_or_default();
 
@@ -168,8 +199,8 @@ impl Search<'_> {
                 let source = self.engine.source(path).ok().filter(|own| own.text.lines().any(imports));
                 strays.extend(source.and_then(|own| own.text.find(name).map(|at| Site::new(own.clone(), at..at))));
             }
-            let sees_it = includers.contains(path) || declarers.contains(path) && !foreign.contains(path);
-            if !sees_it && (!file.may_launch || foreign.contains(path) || is_nearer_another(path)) {
+            let sees_it = reach.sees_it(path);
+            if !sees_it && !file.may_launch || reach.means_another(path) {
                 continue;
             }
             let read = || vfs::read(path).ok().map(|text| Source::new(path, text));
