@@ -68,6 +68,24 @@ fn each_compile_command_is_a_build() {
 }
 
 #[test]
+fn a_fix_keeps_to_the_standard_of_the_build() {
+    let text = "__global__ void turn(float* a) {
+  __shared__ float tile[1024];
+  float* row = tile + threadIdx.y * 32;
+  row[threadIdx.x] = a[threadIdx.y * 32 + threadIdx.x];
+  __syncthreads();
+  a[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x * 32 + threadIdx.y];
+}
+void run(float* a) { turn<<<256, dim3(32, 32)>>>(a); }";
+    let under = |standard: &str| {
+        let commands = json!([{"directory": ".", "file": "k.cu", "command": format!("nvcc -std={standard} -c k.cu")}]);
+        Project::new(&[("k.cu", text), ("compile_commands.json", &commands.to_string())]).run(&["fix", "k.cu"])
+    };
+    assert_left(under("c++11"), "needs C++14");
+    assert_eq!(under("c++14").status, 0);
+}
+
+#[test]
 fn each_arm_of_an_if_that_the_launch_depends_on_is_a_build() {
     let [large, small] = ["#define SIDE 32", "#define SIDE 16"];
     for (head, flags) in [

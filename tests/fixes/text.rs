@@ -89,14 +89,16 @@ fn the_manual_shows_what_each_fix_does() {
     assert_eq!(sections.len(), 19);
     for section in sections {
         let id = section.split('`').next().unwrap();
-        let diff = section.split("```diff\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-        let side = |dropped: char| {
-            diff.lines()
-                .filter(|line| !line.starts_with(dropped))
-                .map(|line| format!("{}\n", line.get(1..).unwrap_or("")))
-                .collect::<String>()
-        };
-        assert_eq!(fixed("a.cu", &side('+'), &["--fix", id]), side('-'), "{id}");
+        assert!(section.contains("```diff"), "{id}");
+        for diff in section.split("```diff\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+            let side = |dropped: char| {
+                diff.lines()
+                    .filter(|line| !line.starts_with(dropped))
+                    .map(|line| format!("{}\n", line.get(1..).unwrap_or("")))
+                    .collect::<String>()
+            };
+            assert_eq!(fixed("a.cu", &side('+'), &["--fix", id]), side('-'), "{id}");
+        }
     }
 }
 

@@ -19,6 +19,9 @@ pub trait View {
     /// Whether a macro or anything at namespace scope has this name, where the kernel stands.
     fn declares(&self, name: &str) -> bool;
 
+    /// The value of `__cplusplus`, if the build names a standard.
+    fn cplusplus(&self) -> Option<u32>;
+
     /// The texts of the kernel's translation unit.
     fn files(&self) -> Vec<Arc<str>>;
 

@@ -124,6 +124,10 @@ impl View for Surroundings<'_> {
         self.programs().iter().any(|program| program.declares(name))
     }
 
+    fn cplusplus(&self) -> Option<u32> {
+        self.units.iter().filter_map(|loaded| self.engine.config(&loaded.path).cplusplus()).min()
+    }
+
     fn files(&self) -> Vec<Arc<str>> {
         self.programs().iter().flat_map(|program| program.texts()).collect()
     }

@@ -77,6 +77,19 @@ impl Blame {
 }
 
 impl Config {
+    /// The value of `__cplusplus` under `-std=c++17` or `-std=gnu++2a`, if the build names a standard.
+    pub(crate) fn cplusplus(&self) -> Option<u32> {
+        Some(match self.standard.as_deref()?.split_once("++")?.1 {
+            "98" | "03" => 199711,
+            "11" | "0x" => 201103,
+            "14" | "1y" => 201402,
+            "17" | "1z" => 201703,
+            "20" | "2a" => 202002,
+            "23" | "2b" => 202302,
+            _ => 202400,
+        })
+    }
+
     pub(super) fn new(
         path: &Path,
         around: &Surroundings,

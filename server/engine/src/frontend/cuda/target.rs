@@ -67,7 +67,7 @@ impl Preprocessor<'_> {
         if config.code.is_relocatable() {
             define("__CUDACC_RDC__", 1);
         }
-        defines.extend(config.standard.as_deref().and_then(cplusplus).map(|date| ("__cplusplus".into(), date.into())));
+        defines.extend(config.cplusplus().map(|date| ("__cplusplus".into(), format!("{date}L"))));
         Options { target, defines: [&defines, &config.define, self.defines].concat() }
     }
 
@@ -120,17 +120,4 @@ impl Preprocessor<'_> {
         }
         best
     }
-}
-
-/// The value of `__cplusplus` under `-std=c++17` or `-std=gnu++2a`.
-fn cplusplus(standard: &str) -> Option<&'static str> {
-    Some(match standard.split_once("++")?.1 {
-        "98" | "03" => "199711L",
-        "11" | "0x" => "201103L",
-        "14" | "1y" => "201402L",
-        "17" | "1z" => "201703L",
-        "20" | "2a" => "202002L",
-        "23" | "2b" => "202302L",
-        _ => "202400L",
-    })
 }

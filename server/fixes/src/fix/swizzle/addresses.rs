@@ -5,51 +5,21 @@
 use std::collections::BTreeMap;
 
 use warplens_base::Span;
-use warplens_ir::{Storage, Type};
+use warplens_ir::{Storage, Type, VarId};
 use warplens_warp::trace::Trace;
-use warplens_warp::{Access, AccessKind, Space, trace};
+use warplens_warp::{Space, trace};
 
 use super::BANK_ROW_BYTES;
+use super::key::{Key, cheapest};
 use super::sites::{Array, Form, Sites, in_other_arms};
 use crate::query::{Body, general_shapes, tree, unseen_shared_bytes, with_hidden_guards};
 use crate::rewrite::launches;
 use crate::source::{Binding, Writer};
 use crate::{Candidate, Edit, Gain, Result, Run, Subject};
 
-/// The bytes after which the key changes, as powers of two times a row of banks.
-const PITCHES: u32 = 7;
-const MOST_CANDIDATES: usize = 2;
 const BANK_BYTES: u64 = 4;
-
-/// `offset ^ offset / pitch % (128 / granule) * granule`, in bytes.
-#[derive(Clone, Copy)]
-struct Swizzle {
-    pitch: i64,
-    granule: i64,
-    /// The next higher bits go into the key too, which then serves rows of several lengths.
-    is_folded: bool,
-    /// The array ends within a row of banks, which stays as it is.
-    has_tail: bool,
-}
-
-impl Swizzle {
-    fn groups(self) -> i64 {
-        BANK_ROW_BYTES / self.granule
-    }
-
-    fn apply(self, offset: i64) -> i64 {
-        let higher = if self.is_folded { offset / (self.pitch * self.groups()) } else { 0 };
-        offset ^ (((offset / self.pitch) ^ higher) % self.groups() * self.granule)
-    }
-
-    fn key(self, offset: &str) -> String {
-        let (Swizzle { pitch, granule, .. }, groups) = (self, self.groups());
-        match self.is_folded {
-            true => format!("({offset} / {pitch} ^ {offset} / {}) % {groups} * {granule}", pitch * groups),
-            false => format!("{offset} / {pitch} % {groups} * {granule}"),
-        }
-    }
-}
+/// The first standard in which a lambda takes `auto`.
+const CPLUSPLUS_14: u32 = 201402;
 
 pub(super) fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
     let (declared, mut assumes, mut sites) = (declaration(subject)?, Vec::new(), Sites::new());
@@ -87,16 +57,12 @@ pub(super) fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         }
     }
 
-    let (granule, has_tail) = (granule as i64, !is_whole && !is_dynamic);
-    let all = [false, true].into_iter().flat_map(|is_folded| {
-        (0..PITCHES).map(move |power| Swizzle { pitch: BANK_ROW_BYTES << power, granule, is_folded, has_tail })
-    });
-    let candidate = |swizzle: Swizzle| {
-        let edits = [edits(array, &sites, swizzle)?, launch_edits.clone()].concat();
+    let candidate = |key: Key| {
+        let edits = [edits(array, &sites, key, !is_whole && !is_dynamic)?, launch_edits.clone()].concat();
         let title = format!("Swizzle the addresses in `{}`", array.name());
         Ok(Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits })
     };
-    cheapest(subject, array.name(), all.collect())?.into_iter().map(candidate).collect()
+    cheapest(subject, array.name(), granule as i64)?.into_iter().map(candidate).collect()
 }
 
 /// Where the finding's array is declared.
@@ -115,7 +81,7 @@ fn find<'a>(subject: &Subject<'a>, run: Run<'a>, declared: Span) -> Result<Optio
     let variable = &body.program.variables[at];
     ensure!(matches!(variable.ty, Type::Array(..)), "the array is a member of the struct `{}`", variable.name);
     let (kernel, shape) = (with_hidden_guards(run.kernel), general_shapes(run).remove(0));
-    Ok(Some(Array { body, kernel, shape, id: warplens_ir::VarId(at as u32) }))
+    Ok(Some(Array { body, kernel, shape, id: VarId(at as u32) }))
 }
 
 fn holds_whole_rows(array: &Array, trace: &Trace) -> bool {
@@ -144,41 +110,8 @@ fn round_up_launches(subject: &Subject, name: &str, is_alone: bool) -> Result<Ve
     rounded.collect::<Option<_>>().ok_or(partial)
 }
 
-/// The swizzles that make the finding cheaper, the best over all the array's typical requests first. Another build
-/// gets them all, since there it is enough that the one chosen does no harm.
-fn cheapest(subject: &Subject, name: &str, mut swizzles: Vec<Swizzle>) -> Result<Vec<Swizzle>> {
-    if subject.original.is_some() {
-        return Ok(swizzles);
-    }
-    let run = subject.first();
-    let trace = trace(run.kernel, run.shape, subject.gpu);
-    let shared = || trace.accesses().filter(|own| trace.buffer(own.2).space == Space::Shared);
-    let buffer = shared().find(|own| own.1.span == subject.span).map(|own| own.2.buffer);
-    let spans: Vec<Span> = shared().filter(|own| Some(own.2.buffer) == buffer).map(|own| own.1.span).collect();
-    let passes = |swizzle: Option<Swizzle>, spans: &[Span]| -> f64 {
-        let own = run.facts.accesses.iter().filter(|own| own.space == Space::Shared && spans.contains(&own.span));
-        own.filter_map(|access| Some(access.requests * f64::from(wavefronts(subject, access, swizzle)?))).sum()
-    };
-    let gains = |swizzle: Swizzle, spans: &[Span]| passes(Some(swizzle), spans) < passes(None, spans);
-    swizzles.retain(|&swizzle| gains(swizzle, &[subject.span]) && gains(swizzle, &spans));
-    swizzles.sort_by(|&a, &b| passes(Some(a), &spans).total_cmp(&passes(Some(b), &spans)));
-    swizzles.truncate(MOST_CANDIDATES);
-    ensure!(!swizzles.is_empty(), "no swizzle of `{name}` makes its accesses cheaper");
-    Ok(swizzles)
-}
-
-fn wavefronts(subject: &Subject, access: &Access, swizzle: Option<Swizzle>) -> Option<u32> {
-    let lanes = access.cost.as_ref().ok()?.picture.lanes();
-    let active = lanes.iter().enumerate().fold(0, |mask, (lane, own)| mask | u64::from(own.is_some()) << lane);
-    let offsets = lanes.iter().map(|own| own.unwrap_or(0));
-    let offsets: Vec<i64> = offsets.map(|offset| swizzle.map_or(offset, |own| own.apply(offset))).collect();
-    Some(match access.is_matrix_row {
-        true => subject.gpu.matrix_cost(&offsets, active).count,
-        false => subject.gpu.shared_cost(&offsets, active, access.bytes, access.kind != AccessKind::Load).count,
-    })
-}
-
-fn edits(array: &Array, sites: &Sites, swizzle: Swizzle) -> Result<Vec<Edit>> {
+/// With `has_tail`, the array ends within a row of banks, which stays as it is.
+fn edits(array: &Array, sites: &Sites, key: Key, has_tail: bool) -> Result<Vec<Edit>> {
     let (body, code, name, mut names) = (&array.body, &array.body.code, array.name(), array.body.names());
     let (at, scope) = home(array)?;
     ensure!(
@@ -186,13 +119,17 @@ fn edits(array: &Array, sites: &Sites, swizzle: Swizzle) -> Result<Vec<Edit>> {
         "`{name}` is also used outside the block that declares it"
     );
     let has = |is_number: bool| sites.values().any(|&form| (form == Form::Number) == is_number);
+    ensure!(
+        !has(false) || code.view.cplusplus().is_none_or(|date| date >= CPLUSPLUS_14),
+        "a swizzle of pointers into `{name}` needs C++14"
+    );
     let element = names.fresh(&[name, "swizzled"]);
     let number = if has(false) { names.fresh(&[name, "swizzled", "address"]) } else { element.clone() };
     let [own, address, start, offset] = ["element", "address", "start", "offset"]
         .map(|word| if word == name { names.fresh(&[word]) } else { names.inner(word) });
     let permute = |writer: &mut Writer| {
         let guard = format!("if ({offset} < sizeof({name}) / {BANK_ROW_BYTES} * {BANK_ROW_BYTES}) ");
-        writer.line(format!("{}{offset} ^= {};", if swizzle.has_tail { &guard } else { "" }, swizzle.key(&offset)));
+        writer.line(format!("{}{offset} ^= {};", if has_tail { &guard } else { "" }, key.text(&offset)));
     };
 
     let first = code.after(at).map_or(at, |token| token.start);

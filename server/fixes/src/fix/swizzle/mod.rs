@@ -5,6 +5,7 @@
 //! the IR. Each access to the array must then be at exactly one such function's value.
 
 mod addresses;
+mod key;
 mod sites;
 mod subscripts;
 
@@ -41,6 +42,10 @@ fn has_own_layout(expr: &Expr) -> bool {
 
 fn mark(arguments: Vec<Expr>, span: Span) -> Expr {
     Expr::new(ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(MARK.into())), arguments), Type::LONG, span)
+}
+
+fn is_mark(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(name)), _) if **name == *MARK)
 }
 
 /// The arguments of a value that is a [`mark`].

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use warplens_base::Span;
+use warplens_cuda::TokenKind;
 use warplens_ir::visit::Node;
-use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarId};
+use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Storage, Type, VarId};
 use warplens_warp::sym::{Arena, Deps, Sym, Tag, Var};
 use warplens_warp::trace::{AccessEvent, Trace};
 use warplens_warp::{LaunchShape, Space, sym};
 
-use super::{mark, marked};
+use super::{is_mark, mark, marked};
 use crate::query::{Body, Mutator, Observed, Probes, tree};
 use crate::source::{Code, inside};
 use crate::{Result, Subject};
@@ -48,7 +49,7 @@ impl Array<'_> {
 
     /// Its number among a trace's buffers, if the kernel uses it.
     pub fn buffer(&self, trace: &Trace) -> Option<u32> {
-        let is_dynamic = self.body.program.variable(self.id).storage == warplens_ir::Storage::DynamicShared;
+        let is_dynamic = self.body.program.variable(self.id).storage == Storage::DynamicShared;
         let mut buffers = trace.buffers.iter();
         let found = buffers.position(|own| if is_dynamic { own.dynamic } else { own.variable == Some(self.id) });
         found.map(|at| at as u32)
@@ -59,8 +60,6 @@ impl Array<'_> {
         let trace = Probes::default().run(&self.kernel, &self.shape, subject.gpu)?.trace;
         let Some(buffer) = self.buffer(&trace) else { return Ok(Sites::new()) };
         let own = &trace.buffers[buffer as usize];
-        // A pointer that is made of a number may be one of the shared window, which the IR does not tell from others.
-        let is_forged = |expr: &Expr| matches!(&expr.kind, ExprKind::Cast(inner) if expr.ty == Type::Pointer && inner.ty.is_integer() && inner.span != expr.span && inner.as_int().is_none());
         ensure!(
             own.space == Space::Shared
                 && !own.escaped
@@ -176,10 +175,11 @@ pub(super) fn in_other_arms(arrays: &[Array], sites: &Sites) -> Sites {
     uses.map(|token| ((token.start, postfix_end(code, token.end)), Form::Element)).collect()
 }
 
-/// Whether the name at a byte gives a value, and not an address or a type.
+/// Whether the name at a byte gives a value, and is not declared there or asked for its address or type.
 fn is_operand(code: &Code, at: usize) -> bool {
     let open = code.before(at).filter(|own| code.word(own) == "(");
-    !matches!(code.word_before(open.map_or(at, |open| open.start)), "&" | "sizeof" | "decltype")
+    let is_declared = code.before(at).is_some_and(|own| own.kind == TokenKind::Identifier && code.word(own) != "else");
+    !is_declared && !matches!(code.word_before(open.map_or(at, |open| open.start)), "&" | "sizeof" | "decltype")
 }
 
 /// The end of the subscripts and fields that follow a name.
@@ -200,8 +200,14 @@ fn key(range: Range<usize>) -> (usize, usize) {
     (range.start, range.end)
 }
 
+/// A pointer that the text makes of a number may be one of the shared window, which the IR does not tell from others.
+fn is_forged(expr: &Expr) -> bool {
+    let ExprKind::Cast(inner) = &expr.kind else { return false };
+    expr.ty == Type::Pointer && inner.ty.is_integer() && inner.span != expr.span && inner.as_int().is_none()
+}
+
 fn is_memory(body: &Body, place: &Place) -> bool {
-    place.variable().is_none_or(|id| body.program.variable(id).storage != warplens_ir::Storage::Local)
+    place.variable().is_none_or(|id| body.program.variable(id).storage != Storage::Local)
 }
 
 fn number(expr: Expr) -> Expr {
@@ -275,17 +281,11 @@ impl Mutator for Marker<'_, '_> {
             place.kind = PlaceKind::Deref(Box::new(self.swizzled(address)));
         }
         // Conversions that the text does not spell have the span of their operand, which is marked already.
-        let is_marked =
-            |own: &Expr| matches!(&own.kind, ExprKind::Intrinsic(..)) && own.span == expr.span && is_mark(own);
+        let is_marked = |own: &Expr| own.span == expr.span && is_mark(own);
         if matches!(self.form(expr.span), Some(Form::Pointer | Form::Number))
             && !tree::expressions(Node::Expr(expr)).any(is_marked)
         {
             expr.kind = ExprKind::Cast(Box::new(self.swizzled(expr.clone())));
         }
     }
-}
-
-fn is_mark(expr: &Expr) -> bool {
-    use warplens_ir::{Intrinsic, MathOp};
-    matches!(&expr.kind, ExprKind::Intrinsic(Intrinsic::Math(MathOp::Light(name)), _) if **name == *super::MARK)
 }

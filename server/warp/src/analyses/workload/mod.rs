@@ -216,7 +216,7 @@ impl Builder<'_, '_> {
                         true,
                         layout,
                         vec![0],
-                        (loops, &at),
+                        (loops, 0, &at),
                         at.threads * bytes as f64,
                     );
                     // It passes through no bank of L1.

@@ -177,8 +177,15 @@ impl Builder<'_, '_> {
             if access.kind == AccessKind::Atomic {
                 // L2 must fetch what it updates.
                 let (layout, kind) = (addresses.layout.clone(), AccessKind::Load);
-                let stream =
-                    Some(self.streams.add(access.buffer, kind, true, layout, shifts.clone(), (loops, &at), requested));
+                let stream = Some(self.streams.add(
+                    access.buffer,
+                    kind,
+                    true,
+                    layout,
+                    shifts.clone(),
+                    (loops, 0, &at),
+                    requested,
+                ));
                 let fetches = Requests::plain(
                     requests.array.clone(),
                     Space::Constant,
@@ -188,9 +195,15 @@ impl Builder<'_, '_> {
                 );
                 self.workload.requests.push(Requests { stream, cause: requests.cause, ..fetches });
             }
-            let stream =
-                self.streams.add(access.buffer, access.kind, false, addresses.layout, shifts, (loops, &at), requested);
-            self.streams.batch(stream, body.batched_loops);
+            let stream = self.streams.add(
+                access.buffer,
+                access.kind,
+                false,
+                addresses.layout,
+                shifts,
+                (loops, body.batched_loops, &at),
+                requested,
+            );
             requests.stream = Some(stream);
         }
         self.workload.requests.push(requests);

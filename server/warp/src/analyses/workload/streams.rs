@@ -24,7 +24,7 @@ impl Streams {
         is_bulk: bool,
         layout: Layout,
         starts: Vec<i64>,
-        (loops, at): (&[u32], &Frequency),
+        (loops, batched_loops, at): (&[u32], usize, &Frequency),
         requested_bytes: f64,
     ) -> usize {
         let position =
@@ -37,7 +37,7 @@ impl Streams {
                 start: 0,
                 layout,
                 loops: loops.iter().zip(at.domain.loops()).map(|(&id, index)| (id, index.count as f64)).collect(),
-                batched_loops: 0,
+                batched_loops,
                 grid: [0, 1, 2].map(|axis| at.domain.0[axis].count as f64),
                 requested_bytes: 0.0,
             };
@@ -46,10 +46,6 @@ impl Streams {
         self.all[position].0.requested_bytes += requested_bytes;
         self.all[position].1.extend(starts);
         position
-    }
-
-    pub fn batch(&mut self, position: usize, loops: usize) {
-        self.all[position].0.batched_loops = loops;
     }
 
     /// Sorts them by buffer and direction, and renumbers them in the requests.
