@@ -1,4 +1,5 @@
-//! Fixes of code that the simulator cannot run: asynchronous copies, and matrix operations. They are only compiled.
+//! Fixes of code that the simulator cannot run: asynchronous copies, and matrix operations. A fix's own trial
+//! run interprets them, and the results are compiled.
 
 use crate::simulator::assert_compiles;
 use crate::support::{Project, Ran};
