@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use warplens_base::{Anchor, Span};
 use warplens_gpu::Gpu;
-use warplens_ir::{Axis, Builtin, Kernel, Program};
-use warplens_warp::{KernelFacts, Launch, LaunchShape};
+use warplens_ir::{Axis, Builtin, Kernel, Program, Variable};
+use warplens_warp::{KernelFacts, Launch, LaunchShape, Space, trace};
 
 /// The error is the reason for refusing a fix, worded for the user.
 pub type Result<T> = std::result::Result<T, String>;
@@ -133,6 +133,16 @@ impl<'a> Subject<'a> {
     /// The run that has the finding.
     pub(crate) fn witness(&self) -> Run<'a> {
         self.original.unwrap_or(self).first()
+    }
+
+    /// The variable in shared memory that the finding's access reaches.
+    pub(crate) fn shared_variable(&self) -> Result<&'a Variable> {
+        let run = self.witness();
+        let trace = trace(run.kernel, run.shape, self.original.unwrap_or(self).gpu);
+        let accesses = trace.accesses().filter(|(_, event, _)| event.span == self.span);
+        let buffers = accesses.map(|(_, _, access)| trace.buffer(access));
+        let id = buffers.filter(|buffer| buffer.space == Space::Shared).find_map(|buffer| buffer.variable);
+        Ok(run.kernel.program.variable(id.ok_or("the array is not known")?))
     }
 
     /// The finding's access, or the call in the kernel's body that leads to it.

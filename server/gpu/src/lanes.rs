@@ -14,6 +14,11 @@ pub struct Cost {
     pub ideal: u32,
 }
 
+/// The mask of the lanes that have an address.
+pub fn active_lanes(addresses: &[Option<i64>]) -> u64 {
+    addresses.iter().rev().fold(0, |mask, address| mask << 1 | u64::from(address.is_some()))
+}
+
 /// The masks of the active lanes that shared memory serves together. Only lanes of one group can conflict.
 #[derive(Clone, Debug)]
 pub struct LaneGroups {

@@ -22,7 +22,7 @@ pub use advice::{Advice, Step};
 pub use architecture::{Architecture, Vendor, Words};
 pub use custom::CustomGpu;
 pub use instructions::Instructions;
-pub use lanes::{BANK_BYTES, BANKS, Cost, LaneGroups};
+pub use lanes::{BANK_BYTES, BANKS, Cost, LaneGroups, active_lanes};
 pub use launch::{LaunchError, Waves};
 pub use lookup::GpuError;
 pub use model::Gpu;

@@ -1,7 +1,7 @@
 //! Edits that change no result and gain nothing, but bring a kernel into a shape that a fix can take.
 
 use warplens_ir::visit::Node;
-use warplens_ir::{Axis, Builtin, Stmt, StmtKind};
+use warplens_ir::{Axis, Builtin, Stmt};
 use warplens_warp::sym::{Deps, Var};
 
 use super::{reorder, stride, tile};
@@ -80,10 +80,7 @@ fn keep_together<'a>(subject: &Subject, run: Run, body: &Body<'a>, stmt: &'a Stm
     let start = copier.copy(Node::Expr(own.start), own.start.span)?;
     let (bound, rounds) = (code.operand(code.of(own.bound.span), Binding::Shift), &own.repeat.body);
     let (declarations, mut writer) = (copier.declarations(), body.writer(range.start));
-    let inner = code.range(rounds.span);
-    let inner =
-        if let StmtKind::Block(_) = rounds.kind { inner.start + 1..inner.end - 1 } else { code.with_comments(inner) };
-    let indent = code.after(inner.start).map_or("", |token| code.indent_at(token.start));
+    let (inner, indent) = body.contents(rounds);
     needs_braces(body, own.stmt).then(|| writer.open(""));
     declarations(&mut writer);
     writer.open(&format!(
@@ -93,7 +90,7 @@ fn keep_together<'a>(subject: &Subject, run: Run, body: &Body<'a>, stmt: &'a Stm
     ));
     let scale = if apart == 1 { String::new() } else { format!("{apart} * ") };
     writer.line(format!("const {} {name} = {first} + {scale}threadIdx.x;", bare(ty)));
-    writer.guarded(&[code.slice(parts[1].clone()).to_owned()], |writer| writer.paste(code.slice(inner), indent));
+    writer.guarded(&[code.slice(parts[1].clone()).to_owned()], |writer| writer.paste(inner, indent));
     writer.close();
     needs_braces(body, own.stmt).then(|| writer.close());
     Ok(Some(code.replace(range, writer.finish())))

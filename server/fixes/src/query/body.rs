@@ -132,6 +132,14 @@ impl<'a> Body<'a> {
         self.path_to(span).into_iter().rfind(|stmt| tree::is_loop(stmt))
     }
 
+    /// The text that a statement holds, without its braces if it is a block, and the indentation of its first token.
+    pub fn contents(&self, stmt: &Stmt) -> (&str, &str) {
+        let (code, own) = (&self.code, self.code.range(stmt.span));
+        let inner = if tree::is_block(stmt) { own.start + 1..own.end - 1 } else { code.with_comments(own) };
+        let indent = code.after(inner.start).map_or("", |token| code.indent_at(token.start));
+        (code.slice(inner), indent)
+    }
+
     pub fn effects(&self, node: Node) -> Effects {
         Effects::of(self.program, node)
     }

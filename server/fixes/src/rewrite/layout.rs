@@ -1,6 +1,6 @@
 //! Chooses how a new tile lies in shared memory, so that none of its accesses has a bank conflict.
 
-use warplens_gpu::Gpu;
+use warplens_gpu::{Gpu, active_lanes};
 use warplens_ir::Type;
 
 use crate::source::{Binding, Code};
@@ -37,11 +37,9 @@ impl Layout {
         };
         let lanes: Vec<Option<i64>> = (0..block[0] * block[1]).map(address).collect();
         let of_warp = |warp: &[Option<i64>]| {
-            let active =
-                warp.iter().enumerate().fold(0, |mask, (lane, address)| mask | u64::from(address.is_some()) << lane);
             let mut addresses: Vec<i64> = warp.iter().map(|address| address.unwrap_or(0)).collect();
             addresses.resize(gpu.warp_size() as usize, 0);
-            gpu.shared_cost(&addresses, active, piece, is_store).count
+            gpu.shared_cost(&addresses, active_lanes(warp), piece, is_store).count
         };
         lanes.chunks(gpu.warp_size() as usize).map(of_warp).sum()
     }

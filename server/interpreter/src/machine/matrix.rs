@@ -74,7 +74,8 @@ impl Machine<'_> {
     ) -> Result<Values> {
         let [address, leading, share @ ..] = arguments else { return Err(Stop::Unsupported) };
         let (starts, leading) = (self.scalars(address, threads)?, self.scalars(leading, threads)?);
-        let (mut digests, (rows, length)) = (self.digests(share, threads)?, fragment.extent());
+        let warps = self.whole_warps(threads)?.len();
+        let (mut digests, (rows, length)) = (self.digests(share, threads, warps)?, fragment.extent());
         let row_words = length as u64 * u64::from(fragment.bits) / 32;
         for (warp, digest) in self.whole_warps(threads)?.into_iter().zip(&mut digests) {
             let pitch = leading[warp.start].wrapping_mul(fragment.bits.into()) / 8;
@@ -91,18 +92,14 @@ impl Machine<'_> {
 
     /// What the lanes of each warp get from an operation on all their operands.
     pub(super) fn combine(&mut self, operands: &[Expr], ty: &Type, threads: &[u32]) -> Result<Values> {
-        let digests = self.digests(operands, threads)?;
+        let warps = self.whole_warps(threads)?.len();
+        let digests = self.digests(operands, threads, warps)?;
         self.shares(&digests, ty)
     }
 
     /// A function of a thread's own operands, where those or the result are vectors.
     pub(super) fn scrambled(&mut self, operands: &[Expr], ty: &Type, threads: &[u32]) -> Result<Values> {
-        let mut digests = vec![0; threads.len()];
-        for operand in operands {
-            let values = self.value(operand, threads)?;
-            let each = values.chunks(values.len() / threads.len());
-            digests.iter_mut().zip(each).for_each(|(digest, own)| *digest = scramble((*digest, own)));
-        }
+        let digests = self.digests(operands, threads, threads.len())?;
         self.values_of(digests.into_iter(), ty)
     }
 
@@ -119,13 +116,12 @@ impl Machine<'_> {
         Ok((0..threads.len()).step_by(lanes).map(|start| start..start + lanes).collect())
     }
 
-    /// One for each warp.
-    fn digests(&mut self, operands: &[Expr], threads: &[u32]) -> Result<Vec<u64>> {
-        let warps = self.whole_warps(threads)?;
-        let mut digests = vec![0; warps.len()];
+    /// One for each of so many equal groups of the threads.
+    fn digests(&mut self, operands: &[Expr], threads: &[u32], groups: usize) -> Result<Vec<u64>> {
+        let mut digests = vec![0; groups];
         for operand in operands {
             let values = self.value(operand, threads)?;
-            let each = values.chunks(values.len() / warps.len());
+            let each = values.chunks(values.len() / groups);
             digests.iter_mut().zip(each).for_each(|(digest, own)| *digest = scramble((*digest, own)));
         }
         Ok(digests)

@@ -1,6 +1,6 @@
 //! The cures for a bank conflict in an array whose rows must stay aligned for wide accesses.
 
-use warplens_gpu::Gpu;
+use warplens_gpu::{Gpu, active_lanes};
 use warplens_warp::{Access, AccessKind, Cost, Space};
 
 use crate::Subject;
@@ -59,7 +59,7 @@ impl<'a> Request<'a> {
         let lanes = cost.picture.lanes();
         let first = (*lanes.first()?)?;
         let offsets: Vec<i64> = lanes.iter().map(|address| address.map_or(0, |at| at.wrapping_sub(first))).collect();
-        let active = lanes.iter().rev().fold(0, |mask, address| mask << 1 | u64::from(address.is_some()));
+        let active = active_lanes(&lanes);
         let runs = offsets.chunk_by(|a, b| (0..=i64::from(access.bytes)).contains(&b.wrapping_sub(*a)));
         let starts: Vec<i64> = runs.map(|run| run[0]).take(8).collect();
         let pitch = *starts.get(1).filter(|&&pitch| (1..1 << 20).contains(&pitch) && pitch % CHUNK == 0)?;

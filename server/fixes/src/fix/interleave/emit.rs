@@ -83,8 +83,7 @@ fn write<'a>(
             &format!("{}[{turn}]", body.name(array)),
         );
     }
-    let inner = if tree::is_block(rounds) { &text[1..text.len() - 1] } else { &text };
-    let indent = tree::statements(rounds).first().map_or("", |first| code.indent_at(code.range(first.span).start));
+    let (inner, indent) = without_braces(body, rounds, &text);
 
     writer.line("// Neighbouring threads take neighbouring elements, each on behalf of the thread whose run holds it.");
     let whole = code.with_comments(own.clone());
@@ -100,4 +99,11 @@ fn write<'a>(
     });
     writer.close();
     Ok(())
+}
+
+/// The statements in a `copy` of a loop's rounds, and the indentation that they had.
+pub(super) fn without_braces<'t>(body: &'t Body, rounds: &Stmt, copy: &'t str) -> (&'t str, &'t str) {
+    let (code, first) = (&body.code, tree::statements(rounds).first());
+    let inner = if tree::is_block(rounds) { &copy[1..copy.len() - 1] } else { copy };
+    (inner, first.map_or("", |first| code.indent_at(code.range(first.span).start)))
 }

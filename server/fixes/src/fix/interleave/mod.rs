@@ -34,15 +34,16 @@ struct Dealt<'a> {
 }
 
 pub fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
+    let plain = super::require_plain_operations(subject);
     let attempt = |takes_all| {
-        super::require_plain_operations(subject)?;
+        plain.clone()?;
         let mut candidate = subject.same_for_all_blocks(|run, shape| rewrite(subject, run, shape, takes_all))?;
         subject.largest_blocks(&mut candidate.assumes)?;
         Ok(candidate)
     };
     let mut found = successes([true, false].map(attempt), "").or_else(|why| match warp::candidate(subject) {
         Ok(candidate) => Ok(vec![candidate]),
-        Err(own) => Err(if super::require_plain_operations(subject).is_ok() { why } else { own }),
+        Err(own) => Err(if plain.is_ok() { why } else { own }),
     })?;
     found.dedup();
     Ok(found)

@@ -13,6 +13,7 @@ use warplens_warp::Space;
 use warplens_warp::sym::{Deps, Sym};
 use warplens_warp::trace::{Context, Event, EventKind, Origin, Trace};
 
+use super::emit::without_braces;
 use crate::query::{
     Assumptions, Body, CountedLoop, Observed, Probes, general_shapes, is_apart_in_each_case, lone_stores,
     require_independent_iterations, require_order_free, tree,
@@ -154,10 +155,11 @@ fn require_shared_waits(body: &Body, trace: &Trace, is_together: impl Fn(&Contex
     ensure!(!tree::all_expressions(body.program).any(|own| signals(&own.kind)), "an mbarrier tracks the copies");
     for (at, event) in trace.events.iter().enumerate() {
         let (EventKind::Commit(queue) | EventKind::Wait { queue, .. }) = event.kind else { continue };
-        let line = body.code.line_number(Observed::site(event));
+        let line = || body.code.line_number(Observed::site(event));
         ensure!(
             queue == Queue::Copies && is_together(&event.context),
-            "only some threads commit or await their copies on line {line}"
+            "only some threads commit or await their copies on line {}",
+            line()
         );
         let conditions: Vec<Sym> = event.context.conditions().collect();
         let is_barrier = |next: &Event| {
@@ -169,7 +171,8 @@ fn require_shared_waits(body: &Body, trace: &Trace, is_together: impl Fn(&Contex
         let next = trace.events[at..].iter().find(|next| is_barrier(next) || may_use(next));
         ensure!(
             matches!(event.kind, EventKind::Commit(_)) || next.map_or(event.context.loops.is_empty(), is_barrier),
-            "after the wait on line {line} a thread may use its own copies, with no barrier between"
+            "after the wait on line {} a thread may use its own copies, with no barrier between",
+            line()
         );
     }
     Ok(())
@@ -189,8 +192,7 @@ fn write<'a>(body: &Body<'a>, counted: &CountedLoop<'a>, lanes: u32, waits_after
     let length = if is_named { &count } else { &trips };
     let mut copier = for_owners(body, &names, own.clone(), &slot, length).providing(counted.counter);
     let text = copier.copy(Node::Stmt(rounds), rounds.span)?;
-    let inner = if tree::is_block(rounds) { &text[1..text.len() - 1] } else { &text };
-    let indent = tree::statements(rounds).first().map_or("", |first| code.indent_at(code.range(first.span).start));
+    let (inner, indent) = without_braces(body, rounds, &text);
 
     let mut edits = Vec::new();
     replace_statements(body, &mut edits, [counted.stmt; 2], |writer, _| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warplens_base::Span;
-use warplens_gpu::Gpu;
+use warplens_gpu::{Gpu, active_lanes};
 use warplens_ir::{BinaryOp, Expr, ExprKind, Kernel, Place, PlaceKind, Type, VarId};
 use warplens_warp::trace::Trace;
 use warplens_warp::{Access, AccessKind, Cost, Space, analyze, trace};
@@ -51,14 +51,9 @@ fn is_widened(trace: &mut Trace, access: &Access) -> bool {
 }
 
 fn widened(gpu: &Gpu, access: &Access, cost: &Cost) -> f64 {
-    let active = cost
-        .picture
-        .lanes()
-        .iter()
-        .enumerate()
-        .fold(0, |mask, (lane, address)| mask | u64::from(address.is_some()) << lane);
-    let addresses: Vec<i64> =
-        cost.picture.lanes().iter().map(|address| address.unwrap_or(0) & !i64::from(VECTOR_BYTES - 1)).collect();
+    let lanes = cost.picture.lanes();
+    let active = active_lanes(&lanes);
+    let addresses: Vec<i64> = lanes.iter().map(|address| address.unwrap_or(0) & !i64::from(VECTOR_BYTES - 1)).collect();
     f64::from(gpu.shared_cost(&addresses, active, VECTOR_BYTES, false).count * access.bytes) / f64::from(VECTOR_BYTES)
 }
 

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use warplens_base::Span;
 use warplens_ir::{ExprKind, Function, Place, PlaceKind, Storage, Type, VarId, Variable};
-use warplens_warp::{Access, Space, trace};
+use warplens_warp::{Access, Space};
 
 use crate::query::tree;
 use crate::source::{Binding, Code};
@@ -135,15 +135,7 @@ fn widen(code: &Code, range: Range<usize>, by: &str) -> Edit {
 
 /// Where the finding's array is declared.
 pub(super) fn declaration(subject: &Subject) -> Result<Span> {
-    let run = subject.witness();
-    let trace = trace(run.kernel, run.shape, subject.original.unwrap_or(subject).gpu);
-    let buffers =
-        trace.accesses().filter(|(_, event, _)| event.span == subject.span).map(|(_, _, access)| trace.buffer(access));
-    let id = buffers
-        .filter(|buffer| buffer.space == Space::Shared)
-        .find_map(|buffer| buffer.variable)
-        .ok_or("the array is not known")?;
-    let variable = run.kernel.program.variable(id);
+    let variable = subject.shared_variable()?;
     let name = &variable.name;
     ensure!(variable.storage == Storage::Shared, "`{name}` is dynamic shared memory, which the code lays out by hand");
     ensure!(matches!(variable.ty, Type::Array(..)), "the array is a member of the struct `{name}`");

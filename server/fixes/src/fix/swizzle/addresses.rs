@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use warplens_base::Span;
 use warplens_ir::{Storage, Type, VarId};
+use warplens_warp::Space;
 use warplens_warp::trace::Trace;
-use warplens_warp::{Space, trace};
 
 use super::BANK_ROW_BYTES;
 use super::key::{Key, cheapest};
@@ -22,7 +22,7 @@ const BANK_BYTES: u64 = 4;
 const CPLUSPLUS_14: u32 = 201402;
 
 pub(super) fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
-    let (declared, mut assumes, mut sites) = (declaration(subject)?, Vec::new(), Sites::new());
+    let (declared, mut assumes, mut sites) = (subject.shared_variable()?.span, Vec::new(), Sites::new());
     let mut arrays: Vec<Array> = Vec::new();
     for &run in &subject.runs {
         let array = find(subject, run, declared)?;
@@ -63,15 +63,6 @@ pub(super) fn candidates(subject: &Subject) -> Result<Vec<Candidate>> {
         Ok(Candidate { title, assumes: assumes.clone(), gain: Gain::Shared, edits })
     };
     cheapest(subject, array.name(), granule as i64)?.into_iter().map(candidate).collect()
-}
-
-/// Where the finding's array is declared.
-fn declaration(subject: &Subject) -> Result<Span> {
-    let run = subject.witness();
-    let trace = trace(run.kernel, run.shape, subject.original.unwrap_or(subject).gpu);
-    let own = trace.accesses().filter(|own| own.1.span == subject.span).map(|own| trace.buffer(own.2));
-    let id = own.filter(|buffer| buffer.space == Space::Shared).find_map(|buffer| buffer.variable);
-    Ok(run.kernel.program.variable(id.ok_or("the array is not known")?).span)
 }
 
 /// Nothing if this instantiation lacks the array.

@@ -1,6 +1,7 @@
 //! Chooses what an offset is XORed with, by the wavefronts that each choice leaves.
 
 use warplens_base::Span;
+use warplens_gpu::active_lanes;
 use warplens_warp::{Access, AccessKind, Space, trace};
 
 use super::BANK_ROW_BYTES;
@@ -55,17 +56,18 @@ pub(super) fn cheapest(subject: &Subject, name: &str, granule: i64) -> Result<Ve
         let own = run.facts.accesses.iter().filter(|own| own.space == Space::Shared && spans.contains(&own.span));
         own.filter_map(|access| Some(access.requests * f64::from(wavefronts(subject, access, key)?))).sum()
     };
-    let gains = |key: Key, spans: &[Span]| passes(Some(key), spans) < passes(None, spans);
-    keys.retain(|&key| gains(key, &[subject.span]) && gains(key, &spans));
-    keys.sort_by(|&a, &b| passes(Some(a), &spans).total_cmp(&passes(Some(b), &spans)));
-    keys.truncate(MOST_CANDIDATES);
-    ensure!(!keys.is_empty(), "no swizzle of `{name}` makes its accesses cheaper");
-    Ok(keys)
+    let (finding_before, array_before) = (passes(None, &[subject.span]), passes(None, &spans));
+    keys.retain(|&key| passes(Some(key), &[subject.span]) < finding_before);
+    let mut costs: Vec<(Key, f64)> = keys.into_iter().map(|key| (key, passes(Some(key), &spans))).collect();
+    costs.retain(|&(_, after)| after < array_before);
+    costs.sort_by(|a, b| a.1.total_cmp(&b.1));
+    ensure!(!costs.is_empty(), "no swizzle of `{name}` makes its accesses cheaper");
+    Ok(costs.into_iter().take(MOST_CANDIDATES).map(|(key, _)| key).collect())
 }
 
 fn wavefronts(subject: &Subject, access: &Access, key: Option<Key>) -> Option<u32> {
     let lanes = access.cost.as_ref().ok()?.picture.lanes();
-    let active = lanes.iter().enumerate().fold(0, |mask, (lane, own)| mask | u64::from(own.is_some()) << lane);
+    let active = active_lanes(&lanes);
     let offsets = lanes.iter().map(|own| own.unwrap_or(0));
     let offsets: Vec<i64> = offsets.map(|offset| key.map_or(offset, |own| own.apply(offset))).collect();
     Some(match access.is_matrix_row {

@@ -142,15 +142,20 @@ impl Array<'_> {
         let trace = Probes::default().run(&kernel, &self.shape, subject.gpu)?.trace;
         let (buffer, arena, mut granule) = (self.buffer(&trace), &trace.arena, 1);
         for (_, event, access) in trace.accesses() {
-            let line = code.line_number(Observed::site(event));
+            let line = || code.line_number(Observed::site(event));
             let is_own = Some(access.buffer) == buffer;
             let width = is_own.then(|| kept_bytes(arena, access)).flatten();
             ensure!(
                 !is_own || width.is_some(),
-                "line {line} reaches `{name}` in a function, or in pieces that a swizzle would split"
+                "line {} reaches `{name}` in a function, or in pieces that a swizzle would split",
+                line()
             );
             let mut values = event.context.conditions().chain([access.value]).chain((!is_own).then_some(access.offset));
-            ensure!(!values.any(|value| has_mark(arena, value)), "line {line} computes with an address in `{name}`");
+            ensure!(
+                !values.any(|value| has_mark(arena, value)),
+                "line {} computes with an address in `{name}`",
+                line()
+            );
             granule = granule.max(width.unwrap_or(1));
         }
         Ok((granule, trace))

@@ -18,7 +18,7 @@ use warplens_warp::LaunchShape;
 use warplens_warp::sym::Sym;
 
 use super::successes;
-use crate::query::{Assumptions, Body, CountedLoop, Probes, tree};
+use crate::query::{Assumptions, Body, CountedLoop, Probes};
 use crate::rewrite::{Conjunct, Region};
 use crate::source::{Writer, listed};
 use crate::{Candidate, Edit, Gain, Result, Run, Subject};
@@ -158,14 +158,12 @@ pub(super) fn sink_guards<'a>(body: &Body<'a>, outer: &[&'a Stmt]) -> Option<Edi
     let is_free = limits.iter().all(|limit| body.effects(Node::Expr(limit)).is_pure());
     (is_free && !body.effects(Node::Stmt(rounds)).collective).then_some(())?;
     let flag = hoisted.tests_all_guards(&region).then(|| body.names().fresh(&["active"]));
-    let (own, inner) = (code.range(counted.stmt.span), code.range(rounds.span));
-    let inner = if tree::is_block(rounds) { inner.start + 1..inner.end - 1 } else { code.with_comments(inner) };
+    let (own, (inner, indent)) = (code.range(counted.stmt.span), body.contents(rounds));
     let repeat = |passed: &[String], writer: &mut Writer| {
         let above = code.trivia_in(code.with_comments(own.clone()).start..own.start);
         above.for_each(|trivia| writer.paste(code.slice(trivia), code.indent_at(own.start)));
         writer.open(code.of(counted.repeat.head));
-        let indent = code.after(inner.start).map_or("", |token| code.indent_at(token.start));
-        writer.guarded(passed, |writer| writer.paste(code.slice(inner), indent));
+        writer.guarded(passed, |writer| writer.paste(inner, indent));
         writer.close();
         Ok(())
     };

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use warplens_gpu::Gpu;
+use warplens_gpu::{Gpu, active_lanes};
 
 use warplens_ir::AtomicOp::{Add, And, Max, Min, Or, Xor};
 
@@ -295,7 +295,7 @@ impl Price {
         width: i64,
         cost: Option<&Cost>,
     ) -> Price {
-        let mask = lanes.iter().rev().fold(0u64, |mask, lane| mask << 1 | u64::from(lane.is_some()));
+        let mask = active_lanes(lanes);
         // Sizes that are made up can give addresses that no machine has.
         let addresses: Vec<i64> = lanes.iter().map(|lane| (lane.unwrap_or(0) << 8 >> 8) & -width).collect();
         let bytes = width as u32;
